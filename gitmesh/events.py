@@ -1,0 +1,59 @@
+"""What adapters and the core say to each other. No provider is named here or below."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "session_start",
+    "prompt",
+    "before_write",
+    "after_write",
+    "after_tool",
+    "stop",
+    "session_end",
+    "staged",
+    "before_commit",
+    "after_commit",
+    "after_merge",
+    "before_push",
+]
+
+
+class Caller(NamedTuple):
+    """What is known of who is calling. With no agent and no client, it is the person."""
+
+    agent: str | None = None  # from --as or MESH_AGENT
+    client: str | None = None  # whose marks are in the environment
+    session: str | None = None  # the client's id for the conversation; a subagent gives its parent's
+    subagent: str | None = None
+    pid: int | None = None  # the client's process, where it names one
+    model: str | None = None
+    # False where an unknown session id may be a subagent's, and so starts no conversation.
+    certain: bool = True
+
+
+class Event(NamedTuple):
+    """One thing that a client or git did."""
+
+    kind: Kind
+    cwd: str
+    caller: Caller
+    id: str | None = None  # of the tool call, or else the turn: an event seen twice counts once
+    paths: tuple[str, ...] = ()  # written files, absolute or from `cwd`
+    tool: str | None = None
+    external: bool = False  # a web tool, or an MCP tool that is not the mesh's
+    failed: bool = False  # the tool call
+    command: str | None = None
+    exit_status: int | None = None  # None where the client does not say
+    output: str = ""
+    # session_start: startup, resume, compact or clear. stop: completed, aborted or error.
+    # session_end: the client's own word. before_push: the remote.
+    cause: str | None = None
+    heard: bool = True  # whether a reply's text reaches the model
+
+
+class Reply(NamedTuple):
+    """What to tell the model or the person."""
+
+    text: str = ""
+    block: bool = False  # deny the write or commit, or hold the stop
+    offered: tuple[str, ...] = ()  # the messages in `text`, to be marked once it is printed
