@@ -1,0 +1,18 @@
+"""The limits of the format. Writers are refused at them, and arriving records set aside."""
+
+LINE = 500  # characters of a title, subject or name
+TEXT = 64 << 10  # bytes of any other text
+RECORD = 1 << 20
+NESTING = 16
+PATH = 4096
+PATHS = 256  # claimed by one event, or pinned by one record
+WILDCARDS = 8  # in one pattern: matching time grows with each
+UNACKNOWLEDGED = 1000  # from one sender in one mailbox
+IMPORT = 256 << 20
+COMMIT = 16 << 20  # bytes of records that a writer puts in one commit
+
+
+def is_path(path: str) -> bool:
+    """Whether `path` can only name something in a checkout. A directory may end in a slash."""
+    parts = path.removesuffix("/").lower().split("/")
+    return len(path) <= PATH and "\0" not in path and {"", ".", "..", ".git"}.isdisjoint(parts)

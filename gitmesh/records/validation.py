@@ -1,0 +1,105 @@
+"""The checks on a line that arrives. What fails them is set aside, and never dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple
+
+from nacl.bindings import crypto_sign_open
+from nacl.exceptions import BadSignatureError
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import from_json
+from typing_extensions import TypedDict
+
+from gitmesh.records import fields, limits, signing
+from gitmesh.records.envelope import SIG_FIELD, SIG_LENGTH, SIG_TAIL, VERSION, Json
+
+
+class Envelope(TypedDict):
+    v: Literal[1]
+    id: fields.Id
+    kind: fields.Line
+    entity: fields.Id
+    clock: fields.Time
+    at: fields.Time
+    computer: Annotated[str, Field(pattern="^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]$")]
+    by: fields.ActorId
+    execution: fields.Id | None
+    source: Literal["observed", "inferred", "reported", "decided"]
+    tainted: bool
+    body: dict[str, Any]
+    sig: Annotated[str, Field(pattern="^[A-Za-z0-9+/]{85}[AQgw]$")]
+
+
+class Verdict(NamedTuple):
+    """`fields` is there if the record counts. `fault` says why not, or is `extended`."""
+
+    fields: Json | None
+    fault: str | None = None
+    detail: str = ""
+
+
+class Reader:
+    """`body_type` gives the type of a kind's body, or None for a kind that is not known."""
+
+    def __init__(self, body_type: Callable[[str], type | None]) -> None:
+        self._body_type = body_type
+        self._envelope = TypeAdapter(Envelope).validator
+        self._bodies: dict[str, TypeAdapter[Any]] = {}
+
+    def read(self, line: bytes) -> Verdict:
+        if len(line) > limits.RECORD:
+            return Verdict(None, "limit", "larger than 1 MiB")
+        try:
+            found = from_json(line, allow_inf_nan=False, cache_strings="keys")
+        except ValueError as error:
+            return Verdict(None, "malformed", str(error))
+        if not isinstance(found, dict) or not line.isascii():
+            return Verdict(None, "malformed", "not an object in ASCII")
+        if line.count(b"{") + line.count(b"[") > limits.NESTING and _too_deep(found):
+            return Verdict(None, "limit", f"nested more than {limits.NESTING} deep")
+        if type(found.get("v")) is int and found["v"] != VERSION:
+            return Verdict(None, "unknown", "a later version of the format")
+        try:
+            return self._typed(line, found)
+        except ValidationError as error:
+            first = error.errors(include_input=False, include_url=False)[0]
+            place = ".".join(str(part)[:40] for part in first["loc"])
+            fault = "limit" if first["type"].endswith("too_long") else "malformed"
+            return Verdict(None, fault, f"{place}: {first['msg']}")
+
+    def _typed(self, line: bytes, found: Json) -> Verdict:
+        envelope = self._envelope.validate_python(found, strict=True)
+        if not is_signed(line, envelope["computer"]):
+            return Verdict(None, "signature", "altered, or signed with another key")
+        adapter = self._adapter(envelope["kind"])
+        if adapter is None:
+            return Verdict(None, "unknown", "a kind that this version does not know")
+        envelope["body"] = adapter.validator.validate_python(found["body"], strict=True)
+        if envelope != found:
+            return Verdict(envelope, "extended", "has fields that this version does not know")
+        return Verdict(envelope)
+
+    def _adapter(self, kind: str) -> TypeAdapter[Any] | None:
+        if kind not in self._bodies and (body := self._body_type(kind)):
+            self._bodies[kind] = TypeAdapter(body)
+        return self._bodies.get(kind)
+
+
+def is_signed(line: bytes, computer: str) -> bool:
+    signed, tail = line[:-SIG_TAIL], line[-SIG_TAIL:]
+    if not (tail.startswith(SIG_FIELD) and tail.endswith(b'"}')):
+        return False
+    try:
+        signature = signing.decode(tail[-SIG_LENGTH - 2 : -2])
+        crypto_sign_open(signature + signed, signing.decode(computer))
+    except (BadSignatureError, ValueError):
+        return False
+    return True
+
+
+def _too_deep(value: object, depth: int = 1) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return depth > limits.NESTING or any(_too_deep(item, depth + 1) for item in inner)
