@@ -1,0 +1,100 @@
+// gitmesh: written by `mesh init`, removed by `mesh uninstall`.
+// Passes OpenCode's callbacks to gitmesh-hook. Only a denial may throw: that stops the tool.
+import { spawn } from "node:child_process"
+
+const HOOK = __HOOK__
+const MCP = __MCP__
+const TOOLS = __TOOLS__
+const WRITES = ["write", "edit", "multiedit", "apply_patch"]
+
+function run(name, payload) {
+  return new Promise((resolve) => {
+    const child = spawn(HOOK[0], [...HOOK.slice(1), name], { stdio: ["pipe", "pipe", "ignore"] })
+    const chunks = []
+    const deadline = setTimeout(() => (child.kill(), resolve("")), 30000)
+    const finish = () => (clearTimeout(deadline), resolve(Buffer.concat(chunks).toString()))
+    child.on("error", finish).on("close", finish)
+    child.stdout.on("data", (chunk) => chunks.push(chunk))
+    child.stdin.on("error", () => {}).end(JSON.stringify(payload))
+  })
+}
+
+export const Gitmesh = async ({ directory }) => {
+  const parents = new Map() // a subagent's session to the conversation that it belongs to
+  const conversations = new Set()
+  const running = new Set() // sessions in a turn: a failed turn goes idle twice after its error
+  let queue = Promise.resolve({})
+
+  // OpenCode does not wait for `event`, so calls take turns here to stay in order.
+  function send(name, session, fields) {
+    const parent = parents.get(session)
+    if (!parent) conversations.add(session)
+    const payload = { ...fields, directory, parent, pid: process.pid }
+    queue = queue
+      .then(() => run(name, payload))
+      .then((text) => JSON.parse(text) ?? {})
+      .catch(() => ({}))
+    return queue
+  }
+
+  function wanted({ type, properties }) {
+    if (type === "session.idle" || type === "session.error") {
+      return running.delete(properties.sessionID)
+    }
+    if (type === "message.part.updated") return properties.part?.state?.status === "error"
+    return type === "session.created" || type === "session.compacted"
+  }
+
+  return {
+    async config(config) {
+      if (MCP) config.mcp = { mesh: { type: "local", command: MCP }, ...config.mcp }
+    },
+
+    async event({ event }) {
+      const { sessionID, info } = event.properties ?? {}
+      if (event.type === "session.created" && info?.parentID) {
+        parents.set(sessionID, parents.get(info.parentID) ?? info.parentID)
+      }
+      if (sessionID && wanted(event)) await send(event.type, sessionID, { event })
+    },
+
+    async "chat.message"(input, output) {
+      const { sessionID } = input
+      running.add(sessionID)
+      const { message } = output
+      const { context } = await send("chat.message", sessionID, { input, output: { message } })
+      if (!context) return
+      // Parts are sorted by id, so this one follows the prompt's.
+      const id = `${output.parts.at(-1)?.id ?? message.id.replace("msg", "prt")}m`
+      const part = { id, sessionID, messageID: message.id, type: "text", synthetic: true }
+      output.parts.push({ ...part, text: context })
+    },
+
+    async "tool.execute.before"(input, output) {
+      if (input.tool.startsWith("mesh_") && TOOLS.includes(input.tool.slice(5)) && output.args) {
+        output.args.session = parents.get(input.sessionID) ?? input.sessionID
+      }
+      if (!WRITES.includes(input.tool)) return
+      const { deny } = await send("tool.execute.before", input.sessionID, { input, output })
+      if (deny !== undefined) throw new Error(deny)
+    },
+
+    async "tool.execute.after"(input, output) {
+      const { context } = await send("tool.execute.after", input.sessionID, { input, output })
+      if (!context || !output) return
+      if (Array.isArray(output.content)) output.content.push({ type: "text", text: context })
+      else output.output = `${output.output ?? ""}\n\n${context}`
+    },
+
+    async "shell.env"({ sessionID }, output) {
+      if (!sessionID) return
+      output.env.MESH_SESSION = parents.get(sessionID) ?? sessionID
+      output.env.MESH_SUBAGENT = parents.has(sessionID) ? sessionID : ""
+    },
+
+    async dispose() {
+      for (const sessionID of [...conversations]) send("dispose", sessionID, { input: { sessionID } })
+      await queue
+    },
+  }
+}

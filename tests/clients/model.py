@@ -1,0 +1,157 @@
+"""A scripted model on loopback, and one run of a client against it.
+
+Run as a program in a new network namespace, so that the client can reach nothing else. It reads
+`{"argv", "steps"}` from stdin and prints `{"status", "output", "requests"}`. A step is a tool call
+`{"name", "args"}`, a reply `{"text"}` or a provider failure `{"error"}`.
+"""
+
+import fcntl
+import json
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+PORT = 18080
+DONE = {"text": "done"}
+
+
+def anthropic(step, call):
+    if "text" in step:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}
+    else:
+        block = {"type": "tool_use", "id": f"toolu_{call}", "name": step["name"], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["args"])}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {
+        "id": f"msg_{call}",
+        "role": "assistant",
+        "model": "m",
+        "content": [],
+        "usage": usage,
+    }
+    reason = "end_turn" if "text" in step else "tool_use"
+    return [
+        {"type": "message_start", "message": {"type": "message", **message}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def responses(step, call):
+    if "text" in step:
+        content = [{"type": "output_text", "text": step["text"]}]
+        item = {"type": "message", "role": "assistant", "content": content}
+    elif isinstance(step["args"], str):
+        item = {"type": "custom_tool_call", "input": step["args"]}
+    else:
+        item = {"type": "function_call", "arguments": json.dumps(step["args"])}
+    if "name" in step:
+        item |= {"call_id": call} | {key: step[key] for key in ("name", "namespace") if key in step}
+    items = [*step.get("hosted", []), item]
+    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    return [
+        {"type": "response.created", "response": {"id": call}},
+        *({"type": "response.output_item.done", "item": item} for item in items),
+        {"type": "response.completed", "response": {"id": call, "usage": usage}},
+    ]
+
+
+def gemini(step, call):
+    part = step if "text" in step else {"functionCall": step}
+    return [
+        {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    ]
+
+
+def completions(step, call):
+    if "text" in step:
+        delta, reason = {"content": step["text"]}, "stop"
+    else:
+        function = {"name": step["name"], "arguments": json.dumps(step["args"])}
+        delta = {"tool_calls": [{"index": 0, "id": call, "type": "function", "function": function}]}
+        reason = "tool_calls"
+    chunk = {"id": call, "object": "chat.completion.chunk", "created": 1, "model": "mock-model"}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]},
+        "[DONE]",
+    ]
+
+
+DIALECTS = {
+    "/messages": anthropic,
+    "/responses": responses,
+    ":streamGenerateContent": gemini,
+    "/chat/completions": completions,
+}
+
+
+def server_sent(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
+
+
+class Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        path = self.path.partition("?")[0]
+        dialect = next((speak for end, speak in DIALECTS.items() if path.endswith(end)), None)
+        if not dialect:
+            return self.answer(404, "application/json", "{}")
+        step = self.next_step(request)
+        if "error" in step:
+            error = {"type": "invalid_request_error", "code": 400, "message": step["error"]}
+            return self.answer(400, "application/json", json.dumps({"error": error}))
+        events = dialect(step, f"call_{uuid.uuid4().hex[:12]}")
+        return self.answer(200, "text/event-stream", "".join(map(server_sent, events)))
+
+    def next_step(self, request):
+        if not request.get("tools"):  # a side request, for a title or the like
+            return DONE
+        self.server.requests.append(request)
+        return next(self.server.steps, DONE)
+
+    def answer(self, status, kind, body):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *args):
+        pass
+
+
+def raise_loopback():
+    set_flags, up = 0x8914, 0x1  # SIOCSIFFLAGS, IFF_UP
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
+
+
+def main():
+    job = json.load(sys.stdin)
+    raise_loopback()
+    server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
+    server.steps, server.requests = iter(job["steps"]), []
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with tempfile.TemporaryFile("w+") as output:  # a pipe would wait for the client's children
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        status = subprocess.run(job["argv"], timeout=100, **streams).returncode
+        output.seek(0)
+        json.dump(
+            {"status": status, "output": output.read(), "requests": server.requests}, sys.stdout
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,215 @@
+"""The five clients that install from npm, each run against the scripted model in `model.py`."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from tests.clients import model
+from tests.support.tools import node_module
+
+URL = f"http://127.0.0.1:{model.PORT}"
+KEY = "made-up-key"
+PROMPT = "do the scripted work"
+
+
+class Run(NamedTuple):
+    requests: list[str]  # what the model was sent, as JSON: request n follows step n - 1
+    output: str
+
+    def news(self, text):
+        """The numbers of the requests that hold `text` more often than the one before."""
+        counts = [0, *(request.count(text) for request in self.requests)]
+        return [n for n in range(len(self.requests)) if counts[n + 1] > counts[n]]
+
+
+class Client:
+    """A client in one checkout. Its methods make the steps of a script."""
+
+    def __init__(self, checkout):
+        self.program = node_module(self.package)
+        if sys.platform != "linux":
+            pytest.skip("the clients are isolated in a network namespace, which needs Linux")
+        self.checkout = checkout
+        self.home = checkout.computer.home
+        self.env = self.configure()
+
+    def put(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def run(self, *steps, status=0):
+        scratch = (
+            self.checkout.computer.world.path / "tmp"
+        )  # Codex wants one that is not above HOME
+        scratch.mkdir(exist_ok=True)
+        path = [self.checkout.computer.env["PATH"], str(Path(shutil.which("node")).parent)]
+        env = self.env | {"TMPDIR": str(scratch), "PATH": os.pathsep.join(path)}
+        job = json.dumps({"argv": [str(self.program), *self.arguments], "steps": steps})
+        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+        done = self.checkout.run(*unshare, sys.executable, "-P", model.__file__, input=job, env=env)
+        result = json.loads(done.stdout)
+        assert status in (None, result["status"]), result["output"]
+        assert len(result["requests"]) >= len(steps), result["output"]
+        return Run([json.dumps(request) for request in result["requests"]], result["output"])
+
+    def file(self, name):
+        return str(self.checkout.path / name)
+
+
+class Claude(Client):
+    name = "claude"
+    package = "@anthropic-ai/claude-code-linux-*/claude"
+    allowed = ("--allowedTools", "Bash,Agent,mcp__mesh")
+    arguments = ("-p", PROMPT, "--permission-mode", "acceptEdits", *allowed)
+
+    def configure(self):
+        off = ("TELEMETRY", "AUTOUPDATER", "ERROR_REPORTING")
+        return {
+            "ANTHROPIC_BASE_URL": URL,
+            "ANTHROPIC_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        } | {f"DISABLE_{name}": "1" for name in off}
+
+    def write(self, name, text):
+        return {"name": "Write", "args": {"file_path": self.file(name), "content": text}}
+
+    def shell(self, command):
+        return {"name": "Bash", "args": {"command": command}}
+
+    def tool(self, name, **args):
+        return {"name": f"mcp__mesh__{name}", "args": args}
+
+
+class Codex(Client):
+    name = "codex"
+    package = "@openai/codex/bin/codex.js"
+    arguments = ("exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", PROMPT)
+
+    def configure(self):
+        settings = f"""
+            model = "gpt-5.5"
+            model_provider = "mock"
+            check_for_update_on_startup = false
+            allow_login_shell = false
+            analytics.enabled = false
+            feedback.enabled = false
+            sandbox_workspace_write.exclude_slash_tmp = true
+            projects.{json.dumps(str(self.checkout.path))}.trust_level = "trusted"
+            [features]
+            plugins = false
+            apps = false
+            daemon_auto_start = false
+            daemon_updates = false
+            [model_providers.mock]
+            name = "mock"
+            base_url = "{URL}/v1"
+            env_key = "MOCK_API_KEY"
+            wire_api = "responses"
+            request_max_retries = 0
+            stream_max_retries = 0
+        """
+        self.put(".codex/config.toml", settings)
+        return {"MOCK_API_KEY": KEY}
+
+    def write(self, name, text):
+        lines = "".join(f"+{line}\n" for line in text.splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {name}\n{lines}*** End Patch\n"
+        return {"name": "apply_patch", "args": patch}
+
+    def shell(self, command):
+        return {"name": "exec_command", "args": {"cmd": command, "yield_time_ms": 30000}}
+
+    def tool(self, name, **args):
+        return {"name": name, "namespace": "mcp__mesh", "args": args}
+
+
+class Gemini(Client):
+    name = "gemini"
+    package = ".bin/gemini"
+    arguments = ("-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p", PROMPT)
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.put(".gemini/settings.json", settings)
+        self.put(".gemini/trustedFolders.json", {str(self.checkout.path): "TRUST_FOLDER"})
+        return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": URL}
+
+    def write(self, name, text):
+        return {"name": "write_file", "args": {"file_path": name, "content": text}}
+
+    def shell(self, command):
+        return {"name": "run_shell_command", "args": {"command": command}}
+
+    def tool(self, name, **args):
+        return {"name": f"mcp_mesh_{name}", "args": args}
+
+
+class OpenCode(Client):
+    name = "opencode"
+    package = "opencode-linux-*64/bin/opencode"
+    arguments = ("run", PROMPT)
+
+    def configure(self):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{URL}/v1", "apiKey": KEY},
+            "models": {"mock-model": {"tool_call": True}},
+        }
+        settings = {
+            "autoupdate": False,
+            "share": "disabled",
+            "model": "mock/mock-model",
+            "enabled_providers": ["mock"],
+            "provider": {"mock": provider},
+        }
+        self.put(".config/opencode/opencode.json", settings)
+        off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        return {"npm_config_offline": "true"} | {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+
+    def write(self, name, text):
+        return {"name": "write", "args": {"filePath": name, "content": text}}
+
+    def shell(self, command):
+        return {"name": "bash", "args": {"command": command, "description": "run"}}
+
+    def tool(self, name, **args):
+        return {"name": f"mesh_{name}", "args": args}
+
+
+class Copilot(Client):
+    name = "copilot"
+    package = "@github/copilot-linux-*/copilot"
+    arguments = ("--allow-all-tools", "-p", PROMPT)
+
+    def configure(self):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
+            "COPILOT_PROVIDER_API_KEY": KEY,
+            "COPILOT_MODEL": "mock-model",
+            "COPILOT_ALLOW_ALL": "true",
+        }
+
+    def write(self, name, text):
+        return {"name": "create", "args": {"path": self.file(name), "file_text": text}}
+
+    def shell(self, command):
+        return {"name": "bash", "args": {"command": command, "description": "run"}}
+
+    def tool(self, name, **args):
+        return {"name": f"mesh-{name}", "args": args}
+
+
+CLIENTS = (Claude, Codex, Gemini, OpenCode, Copilot)
