@@ -23,7 +23,9 @@ class Caller(NamedTuple):
 
     agent: str | None = None  # from --as or MESH_AGENT
     client: str | None = None  # whose marks are in the environment
-    session: str | None = None  # the client's id for the conversation; a subagent gives its parent's
+    session: str | None = (
+        None  # the client's id for the conversation; a subagent gives its parent's
+    )
     subagent: str | None = None
     pid: int | None = None  # the client's process, where it names one
     model: str | None = None

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 
 
 def read(path: str) -> bytes | None:
@@ -32,10 +33,8 @@ def replace(path: str, data: bytes, mode: int = 0o666) -> None:
 
 
 def remove(path: str) -> None:
-    try:  # noqa: SIM105 - hooks do not pay for importing contextlib
+    with suppress(FileNotFoundError):
         os.unlink(path)
-    except FileNotFoundError:
-        pass
 
 
 def lock(path: str, wait: float | None) -> int | None:

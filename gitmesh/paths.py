@@ -64,7 +64,7 @@ def pattern(repo: Repo, cwd: str, typed: str) -> tuple[Repo, str, bool]:
     # As in a .gitignore of that directory: without a slash, it matches at any depth.
     anywhere = "/" not in typed.rstrip("/")
     text = f"{base}/{'**/' if anywhere else ''}{rest}" if base else rest
-    if not limits.is_path(text) or text.count("*") > limits.WILDCARDS or not regex(text):
+    if not limits.is_path(text) or not regex(text):
         raise Invalid(
             f"{typed[:200]!r} is not a usable pattern",
             f"use gitignore syntax, with no `!` and at most {limits.WILDCARDS} stars",
@@ -79,12 +79,14 @@ def prefix(text: str) -> str:
 
 
 def regex(text: str) -> str:
-    """A gitignore pattern as a regular expression to search with, or "" if it includes nothing.
+    """A gitignore pattern as a regular expression to search with, or "" if it is unusable.
 
     Callers keep the result, so that matching does not import pathspec.
     """
     from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
+    if text.count("*") > limits.WILDCARDS:
+        return ""
     try:
         compiled = GitIgnoreBasicPattern(text)
     except (ValueError, re.error):

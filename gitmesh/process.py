@@ -50,12 +50,12 @@ def _parent_and_arguments(pid: int) -> tuple[int, list[str]]:
     return (int(words[0]), words[1:]) if words else (0, [])
 
 
-def detach(job: str, cwd: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> None:
+def detach(job: Sequence[str], cwd: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> None:
     """Start `gitmesh-hook background JOB`, with no terminal and none of the caller's pipes."""
     import subprocess
 
     # The shell exits at once, so a long-lived caller is left with no child to reap.
-    program = [sys.executable, "-P", "-m", "gitmesh.hook", "background", job]
+    program = [sys.executable, "-P", "-m", "gitmesh.hook", "background", *job]
     subprocess.run(
         ["/bin/sh", "-c", '"$@" &', "sh", *program],
         cwd=cwd,

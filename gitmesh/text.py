@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gitmesh.errors import Invalid
 from gitmesh.records import limits
@@ -35,7 +35,10 @@ _SECRETS = (
     (("pypi-",), r"()pypi-Ag[\w-]{30,}"),
     (("sg.",), r"()\bSG\.[\w-]{16,}\.[\w-]{16,}"),
     (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"),
-    (("authorization",), r"(?i)(authorization[\"']?: {0,3}[\"']?(?:bearer|basic|token) )[\w.~+/=-]{8,}"),
+    (
+        ("authorization",),
+        r"(?i)(authorization[\"']?: {0,3}[\"']?(?:bearer|basic|token) )[\w.~+/=-]{8,}",
+    ),
     (("bearer ",), r"(?i)(\bbearer )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{20,}"),
     (
         ("passw", "secret", "token", "api_key", "apikey", "api-key", "access_key"),
@@ -70,6 +73,11 @@ def required(text: str, what: str) -> str:
     if not text.strip():
         raise Invalid(f"the {what} is empty", f"give a {what} of a few words")
     return text.strip()
+
+
+def several(words: Sequence[str]) -> list[str]:
+    """A lone string is one word, and not a sequence of letters."""
+    return [words] if isinstance(words, str) else list(dict.fromkeys(words))
 
 
 def mask(text: str) -> tuple[str, int]:
@@ -125,10 +133,10 @@ def one_line(text: str, limit: int = limits.LINE) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def quote(text: str, limit: int = limits.LINE) -> str:
-    """Someone's text on one line, in quotes that it cannot close, and with no tag in it."""
+def quote(text: str, limit: int = limits.LINE, *, prompt: bool = True) -> str:
+    """Someone's text on one line, in quotes that it cannot close. In a prompt, it opens no tag."""
     inner = one_line(text, limit).replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + inner.replace("<", "\\u003c") + '"'
+    return '"' + (inner.replace("<", "\\u003c") if prompt else inner) + '"'
 
 
 def word(text: str, limit: int = 120) -> str:

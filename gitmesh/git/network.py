@@ -80,7 +80,7 @@ class Link:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=self.repo.environment() | ({} if self.prompt else _NEVER_PROMPT),
+            env={**self.repo.environment(), **({} if self.prompt else _NEVER_PROMPT)},
             # Without a terminal ssh cannot prompt, and the whole group can be ended.
             start_new_session=not self.prompt,
         ) as git:

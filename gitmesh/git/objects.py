@@ -5,7 +5,7 @@ It is opened alone, without refs or config, because libgit2 cannot open a reftab
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pygit2
@@ -16,6 +16,7 @@ from gitmesh.git.repo import Repo
 
 _DEPTH = 24  # deeper than any fan-out of notes; a fetched tree could nest without end
 _MIB = 1 << 20
+_LARGEST = 96 * _MIB  # of a commit: reading one takes twice its size
 
 pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 # Packs are read once, front to back: keep memory flat however long the log is.
@@ -32,13 +33,18 @@ class Commit(NamedTuple):
     tree: str
     parents: list[str]
     date: int
-    raw: bytes
+    raw: bytes  # empty if the commit is too large to read
     message_at: int
 
 
 class Objects:
-    def __init__(self, repo: Repo) -> None:
-        self.odb = pygit2.Odb(f"{repo.common_dir}/objects")
+    """With `scratch`, new objects go to that directory, and `others` are read too."""
+
+    def __init__(self, repo: Repo, scratch: str | None = None, others: Sequence[Repo] = ()) -> None:
+        self.repo = repo
+        self.odb = pygit2.Odb(scratch or f"{repo.common_dir}/objects")
+        for common_dir in {other.common_dir for other in (repo, *others)} if scratch else ():
+            self.odb.add_disk_alternate(f"{common_dir}/objects")
         self.git = pygit2.Repository()
         self.git.set_odb(self.odb)
 
@@ -70,6 +76,10 @@ class Objects:
 
     def commit(self, oid: str) -> Commit:
         """Parsed here because libgit2 would copy the message, and decode it."""
+        if self.size(oid) > _LARGEST:
+            shown = self.repo.ask("rev-list", "-1", "--no-commit-header", "--format=%T %P", oid)
+            tree, *parents = (shown or "-").split()
+            return Commit(tree, parents, 0, b"", 0)
         raw = self.read(oid, ObjectType.COMMIT)
         end = raw.find(b"\n\n")
         tree, parents, date = "", [], 0
@@ -86,7 +96,7 @@ class Objects:
 
     def blob_at(self, tree: str | None, path: str) -> str | None:
         try:
-            found = self._tree(tree)[path] if tree else None
+            found = self.tree(tree)[path] if tree else None
         except KeyError:
             return None
         return str(found.id) if isinstance(found, pygit2.Blob) else None
@@ -111,7 +121,7 @@ class Objects:
     def with_files(self, tree: str | None, files: Mapping[str, tuple[str, int] | None]) -> str:
         """A tree like `tree`, with each path set to a blob and mode, or removed."""
         try:
-            return str(self._edit(self._tree(tree) if tree else None, files).write())
+            return str(self._edit(self.tree(tree) if tree else None, files).write())
         except pygit2.GitError as error:
             raise _unwritten(error) from None
 
@@ -137,16 +147,30 @@ class Objects:
                 builder.remove(name)
         return builder
 
-    def _tree(self, oid: str) -> pygit2.Tree:
+    def tree(self, oid: str) -> pygit2.Tree:
+        """The tree with this id, or of this commit."""
         try:
             return self.git[oid].peel(pygit2.Tree)
         except (KeyError, ValueError, pygit2.GitError):
             raise Missing(oid) from None
 
+    def merged_text(self, *entries: pygit2.IndexEntry | None) -> bytes:
+        """The file that merging three versions gives, with its conflict markers; empty if binary."""
+        versions = []
+        for entry in entries:
+            content = self.read(str(entry.id)) if entry else b""
+            if b"\0" in content[:8000]:
+                return b""
+            # pygit2 decodes the result as UTF-8, and only the line breaks matter here.
+            blob = self.write(content.decode("latin-1").encode())
+            versions.append(pygit2.IndexEntry("file", pygit2.Oid(hex=blob), FileMode.BLOB))
+        merged = self.git.merge_file_from_index(versions[0], versions[1], versions[2])
+        return merged.contents.encode() if merged and merged.contents else b""
+
     def _entries(self, tree: str) -> dict[str, tuple[pygit2.Oid, bool]]:
         return {
             entry.name or "": (entry.id, entry.filemode == FileMode.TREE)
-            for entry in self._tree(tree)
+            for entry in self.tree(tree)
         }
 
 

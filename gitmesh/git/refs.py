@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from gitmesh import files
-from gitmesh.git.repo import GitError, Repo
+from gitmesh.git.repo import OFFLINE, GitError, Repo
 
 BROKEN = "broken"
 _LOCK_PATIENCE = 2.0  # seconds; git's own housekeeping holds a ref's lock for milliseconds
@@ -67,7 +67,7 @@ def clear_lock(repo: Repo, name: str) -> None:
 def commit(repo: Repo, revision: str) -> str | None:
     """The commit that `revision` names, if this clone has it."""
     asked = ("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    done = repo.run(*asked, env={"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""})
+    done = repo.run(*asked, env=OFFLINE)
     return None if done.returncode else done.stdout.decode().strip()
 
 
@@ -83,8 +83,8 @@ def default_branches(repo: Repo, remote: str) -> list[str]:
     for name in [named.removeprefix(tracking), *usual] if named else usual:
         if found := _existing(repo, [tracking + name, f"refs/heads/{name}"]):
             return found
-    name = repo.ask("config", "init.defaultBranch")
-    return _existing(repo, [tracking + name, f"refs/heads/{name}"]) if name else []
+    own = repo.ask("config", "init.defaultBranch")
+    return _existing(repo, [tracking + own, f"refs/heads/{own}"]) if own else []
 
 
 def _existing(repo: Repo, names: list[str]) -> list[str]:

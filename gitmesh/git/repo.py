@@ -31,7 +31,12 @@ _FIXED = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GITMESH_INSIDE": "1",  # our own hooks stand down
 }
-_SETTINGS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsync=loose-object,pack,reference")
+# In a partial clone, git would go to the network for a commit that a record names.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+_SETTINGS = (
+    *("-c", "core.hooksPath=/dev/null"),
+    *("-c", "core.fsync=loose-object,pack,reference", "-c", "core.fsyncMethod=fsync"),
+)
 
 
 class GitError(MeshError):

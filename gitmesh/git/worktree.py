@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gitmesh.git.repo import Repo
+from gitmesh.git.repo import OFFLINE, Repo
 
 ABSENT = "-"  # in place of a blob id
 _GITLINK = "160000"
@@ -26,7 +26,8 @@ def status(repo: Repo, paths: Iterable[str] = ()) -> Status:
         return Status(None, None, {}, frozenset())
     options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
     head: dict[str, str] = {}
-    changed, untracked = {}, set()
+    changed: dict[str, str] = {}
+    untracked = set()
     for entry in _split(repo.git("status", *options, "--ignore-submodules=all", "--", *paths)):
         if entry[0] == "#":
             head.update([entry[2:].partition(" ")[::2]])
@@ -46,22 +47,24 @@ def status(repo: Repo, paths: Iterable[str] = ()) -> Status:
     )
 
 
-def blobs(repo: Repo, paths: Iterable[str], *, store: bool = False) -> dict[str, str]:
-    """The blob that git would make of each file as it is on disk."""
+def blobs(repo: Repo, paths: Iterable[str], *, store: str | None = None) -> dict[str, str]:
+    """The blob that git would make of each file on disk, written to `store` if that is given."""
     found, regular = {}, []
-    command = ("hash-object", "-w") if store else ("hash-object",)
+    command: tuple[str, ...] = ("hash-object", "-w") if store else ("hash-object",)
+    env = {"GIT_OBJECT_DIRECTORY": store} if store else None
     for path in paths:
         kind = mode(repo, path)
         if kind == stat.S_IFLNK:
             target = os.fsencode(os.readlink(f"{repo.root}/{path}"))
-            found[path] = repo.git(*command, "--stdin", stdin=target)
+            found[path] = repo.git(*command, "--stdin", stdin=target, env=env)
         elif kind:
             regular.append(path)
         else:
             found[path] = ABSENT
     if regular:
         listed = b"".join(_c_quoted(path) + b"\n" for path in regular)
-        hashed = repo.git("-c", "core.safecrlf=false", *command, "--stdin-paths", stdin=listed)
+        command = ("-c", "core.safecrlf=false", *command, "--stdin-paths")
+        hashed = repo.git(*command, stdin=listed, env=env)
         found.update(zip(regular, hashed.split(), strict=True))
     return found
 
@@ -93,10 +96,12 @@ def staged(repo: Repo, index: str | None = None) -> dict[str, str]:
     return {path: new for path, (_, new) in _raw(listed).items()}
 
 
-def difference(repo: Repo, *revisions: str, paths: Iterable[str] = ()) -> dict[str, tuple[str, str]]:
+def difference(
+    repo: Repo, *revisions: str, paths: Iterable[str] = ()
+) -> dict[str, tuple[str, str]]:
     """Old and new blob of each path that differs between two commits, or in one commit."""
     options = ("-r", "-z", "--root", "--no-commit-id", "--no-renames", "--end-of-options")
-    return _raw(repo.git("diff-tree", *options, *revisions, "--", *paths))
+    return _raw(repo.git("diff-tree", *options, *revisions, "--", *paths, env=OFFLINE))
 
 
 def tree(repo: Repo, revision: str, paths: Iterable[str] = ()) -> dict[str, str]:
@@ -115,7 +120,9 @@ def visible(repo: Repo) -> list[str]:
 def ignored(repo: Repo, paths: Iterable[str]) -> set[str]:
     # check-ignore rejects literal pathspecs; `./` keeps a leading colon from being magic.
     listed = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
-    done = repo.run("check-ignore", "-z", "--stdin", stdin=listed, env={"GIT_LITERAL_PATHSPECS": "0"})
+    done = repo.run(
+        "check-ignore", "-z", "--stdin", stdin=listed, env={"GIT_LITERAL_PATHSPECS": "0"}
+    )
     return {path.removeprefix("./") for path in _split(os.fsdecode(done.stdout))}
 
 

@@ -23,23 +23,16 @@ def _inside_checkout(path: str) -> str:
     return path
 
 
-def _few_wildcards(pattern: str) -> str:
-    if pattern.count("*") > limits.WILDCARDS:
-        raise ValueError("too many wildcards")
-    return pattern
-
-
 Id = Annotated[str, _id("a-z")]
 ActorId = Annotated[str, _id(ids.AGENT + ids.PERSON)]
 AgentId = Annotated[str, _id(ids.AGENT)]
 TaskId = Annotated[str, _id(ids.TASK)]
-Time = Annotated[int, Field(ge=0, lt=1 << 53)]
+Time = Annotated[int, Field(ge=0, lt=253_402_300_800_000)]  # before the year 10000
 Count = Annotated[int, Field(ge=0, lt=1 << 31)]
 Line = Annotated[str, Field(max_length=limits.LINE)]
 Text = Annotated[str, Field(max_length=limits.TEXT), AfterValidator(_within_bytes)]
 Oid = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 Blob = Annotated[str, Field(pattern="^([0-9a-f]{40,64}|-)$")]
 Path = Annotated[str, Field(max_length=limits.PATH), AfterValidator(_inside_checkout)]
-Pattern = Annotated[Path, AfterValidator(_few_wildcards)]
 Paths = Annotated[list[Path], Field(max_length=limits.PATHS)]
 Blobs = Annotated[dict[Path, Blob], Field(max_length=limits.PATHS)]

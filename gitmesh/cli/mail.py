@@ -1,0 +1,192 @@
+"""`mesh mail`, `mesh trigger` and `mesh outbox`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from gitmesh import text
+from gitmesh.cli import output
+from gitmesh.cli.command import TEXT, Show, command
+from gitmesh.cli.root import mesh as root
+from gitmesh.mesh import Mesh
+from gitmesh.records.envelope import Json
+
+_id = click.argument("message", metavar="ID")
+_text = click.argument("text", type=TEXT)
+HELD = "a person sends it with `mesh outbox release {id}`"
+
+
+@root.group()
+def mail() -> None:
+    """Send and read messages."""
+
+
+def letter(message: Json) -> Iterator[str]:
+    route = f"from {output.name(message, 'from')} to {output.name(message, 'to')}"
+    state = message["state"] + ", tainted" * message["tainted"]
+    subject = f"  {output.said(message['subject'], 500)}" if message["subject"] else ""
+    yield f"{message['id']}  {route}  {output.when(message['created_at'])}  {state}{subject}"
+    yield from output.block(message["body"])
+
+
+def _letters(empty: str, then: str = "") -> Show:
+    def show(found: Json) -> Iterator[str]:
+        for message in found["items"]:
+            yield from letter(message)
+        if not found["items"]:
+            output.message(empty)
+        elif found["total"] > len(found["items"]):
+            output.message(f"{len(found['items'])} of {found['total']:,}; --limit 0 shows all")
+        elif then:
+            output.hint(then)
+
+    return show
+
+
+def _seen(message: Json) -> str:
+    return f"last seen {output.when(message['recipient_last_seen'])}"
+
+
+def _posted(message: Json) -> Iterator[str]:
+    to = text.some([copy["to_name"] for copy in message["copies"]], 6)
+    seen = f", {_seen(message)}" if len(message["copies"]) == 1 else ""
+    yield f"Message {message['id']} is {message['state']} for {to}{seen}"
+    held = message["state"] == "held"
+    output.hint(
+        HELD.format(id=message["id"]) if held else "`mesh mail sent` shows how far it has got"
+    )
+
+
+@command(mail, "send", 'mesh mail send ann "I need api.py next"', _posted, makes=True)
+@click.argument("to")
+@_text
+@click.option("--subject", type=TEXT, help="One line.")
+def send(mesh: Mesh, **options: Any) -> Json:
+    """Send to an agent, a person, a task, @people or @all. It waits for no reply."""
+    return mesh.mail_send(**options)
+
+
+@command(mail, "reply", 'mesh mail reply m-5tz "Yours in ten minutes"', _posted, makes=True)
+@_id
+@_text
+def reply(mesh: Mesh, **options: Any) -> Json:
+    """Answer a message, which also acknowledges it."""
+    return mesh.mail_reply(**options)
+
+
+_inbox = _letters("No mail.", "`mesh mail reply ID TEXT` or `mesh mail ack ID`")
+
+
+@command(mail, "inbox", "mesh mail inbox", _inbox, lists=True)
+@click.option("--all", is_flag=True, help="Acknowledged messages too.")
+def inbox(mesh: Mesh, **options: Any) -> Json:
+    """Read your mail. Reading changes nothing."""
+    return mesh.mail_inbox(**options)
+
+
+def _sent(message: Json) -> list[str]:
+    words = output.said(message["subject"] or message["body"], 60)
+    return [
+        message["id"],
+        message["state"],
+        f"to {output.name(message, 'to')}",
+        _seen(message),
+        words,
+    ]
+
+
+@command(mail, "sent", "mesh mail sent", output.table(_sent, "You have sent nothing."), lists=True)
+def sent(mesh: Mesh, limit: int) -> Json:
+    """List what you sent, with its state and when its recipient was last seen."""
+    return mesh.mail_sent(limit=limit)
+
+
+@command(mail, "thread", "mesh mail thread m-5tz", _letters("No mail."), lists=True)
+@_id
+def thread(mesh: Mesh, **options: Any) -> Json:
+    """Read the conversation that a message is part of."""
+    return mesh.mail_thread(**options)
+
+
+def _each(verb: str) -> Show:
+    return lambda found: [f"{verb} {item['id']}" for item in found["items"]]
+
+
+@command(mail, "ack", "mesh mail ack m-5tz", _each("Acknowledged"), writes=True)
+@click.argument("message_ids", metavar="ID...", nargs=-1, required=True)
+def ack(mesh: Mesh, **options: Any) -> Json:
+    """Acknowledge messages, which takes them out of the inbox."""
+    return mesh.mail_ack(**options)
+
+
+@command(mail, "wait", "mesh mail wait --timeout 5m", _inbox, lists=True)
+@click.option("--timeout", default="60s", metavar="DURATION", help="Then exit 5. [60s]")
+def wait(mesh: Mesh, **options: Any) -> Json:
+    """Wait until the inbox holds something."""
+    return mesh.mail_wait(**options)
+
+
+def _triggered(task: Json) -> Iterator[str]:
+    agent = output.name(task, "reserved_for")
+    yield f"Task {task['id']} is reserved for {agent}, and its message is {task['state']}"
+    output.hint(
+        (HELD if task["state"] == "held" else "`mesh show {id}` follows it").format(id=task["id"])
+    )
+
+
+@command(root, "trigger", 'mesh trigger codex-1 "Review the retry logic"', _triggered, makes=True)
+@click.argument("agent")
+@click.argument("title", type=TEXT)
+@click.option("-d", "--description", type=TEXT, help="What is to be done.")
+def trigger(mesh: Mesh, **options: Any) -> Json:
+    """Reserve a new task for an agent, and mail it. It returns at once."""
+    return mesh.trigger(**options)
+
+
+@root.group()
+def outbox() -> None:
+    """Review what agents want to send."""
+
+
+def draft(held: Json) -> Iterator[str]:
+    yield from letter(held)
+    yield f"  a {held['kind']}, drafted in {output.name(held, 'checkout')}"
+    for record in held["records"]:
+        if record["id"] != held["id"]:
+            yield f"  with {record['kind']} {record['entity']} {json.dumps(record['body'], ensure_ascii=False)}"
+
+
+def _drafts(found: Json) -> Iterator[str]:
+    for held in found["items"]:
+        yield from draft(held)
+    if found["items"]:
+        output.hint("`mesh outbox release ID` or `mesh outbox reject ID`")
+    else:
+        output.message("Nothing is held.")
+
+
+_drafts_named = click.argument("drafts", metavar="ID...", nargs=-1, required=True)
+
+
+@command(outbox, "list", "mesh outbox list", _drafts, lists=True)
+def list_(mesh: Mesh, limit: int) -> Json:
+    """List what is held, exactly as it would be sent."""
+    return mesh.outbox_list(limit=limit)
+
+
+@command(outbox, "release", "mesh outbox release m-5tz", _each("Sent"), writes=True)
+@_drafts_named
+def release(mesh: Mesh, **options: Any) -> Json:
+    """Send what is held. For people."""
+    return mesh.outbox_release(**options)
+
+
+@command(outbox, "reject", "mesh outbox reject m-5tz", _each("Rejected"), writes=True)
+@_drafts_named
+def reject(mesh: Mesh, **options: Any) -> Json:
+    """Never send it. For people."""
+    return mesh.outbox_reject(**options)

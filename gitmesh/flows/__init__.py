@@ -1,0 +1,1 @@
+"""Operations of several steps, between which the lock is let go: the network, or a command."""

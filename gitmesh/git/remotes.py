@@ -1,0 +1,30 @@
+"""The clone's remotes, and the refspecs by which an ordinary fetch brings the mesh."""
+
+from __future__ import annotations
+
+from gitmesh.git.repo import Repo
+
+
+def names(repo: Repo) -> list[str]:
+    return repo.git("remote").split()
+
+
+def refspecs(repo: Repo) -> dict[str, list[str]]:
+    """The mesh's fetch refspecs, by remote."""
+    listed = repo.ask("config", "--local", "--get-regexp", r"^remote\..*\.fetch$", "/mesh-remotes/")
+    found: dict[str, list[str]] = {}
+    for key, _, refspec in (line.partition(" ") for line in (listed or "").splitlines()):
+        found.setdefault(key.removeprefix("remote.").removesuffix(".fetch"), []).append(refspec)
+    return found
+
+
+def set_refspecs(repo: Repo, wanted: dict[str, list[str]]) -> None:
+    """Make these the only mesh refspecs. The user's own stay as they are."""
+    present = refspecs(repo)
+    if present == wanted:
+        return
+    for remote in present:
+        repo.git("config", "--unset-all", f"remote.{remote}.fetch", "/mesh-remotes/")
+    for remote, added in wanted.items():
+        for refspec in added:
+            repo.git("config", "--add", f"remote.{remote}.fetch", refspec)

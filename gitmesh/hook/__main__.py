@@ -1,0 +1,3 @@
+from gitmesh.hook import main
+
+raise SystemExit(main())

@@ -1,0 +1,40 @@
+"""The detached jobs. Each was handed a lock, and exits when its one piece of work is done."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from gitmesh.errors import Refused, Unreachable
+from gitmesh.events import Caller
+from gitmesh.flows import sync
+from gitmesh.gate import Gate, find_mesh
+from gitmesh.records import clock
+from gitmesh.store import background, remote
+
+
+def run(job: str, lock: int) -> None:
+    os.set_inheritable(lock, False)
+    gate = Gate(find_mesh(".", dict(os.environ)), os.getcwd(), Caller())
+    if job == "catch-up":
+        gate.store.reconcile()
+    elif job == "maintain":
+        remote.maintain(gate.store)
+    else:
+        _auto_sync(gate, lock)
+
+
+def _auto_sync(gate: Gate, lock: int) -> None:
+    """Wait out the throttle, so that one sync carries a burst of writes."""
+    due = background.last_sync(gate.store) + background.SYNC_GAP - clock.now()
+    time.sleep(min(max(due, 0), background.SYNC_GAP) / clock.SECOND)
+    with suppress(Unreachable, Refused):  # the remote has marked it, for `status`
+        link = sync.connect(gate)
+        link.link.deadline = time.monotonic() + gate.store.config.timeout(in_hook=True)
+        with link.turn():
+            # From here on a write may miss this sync, so the next may queue behind it.
+            gate.store.marks.set("auto-sync", clock.now())
+            os.close(lock)
+            link.fetch()
+            sync.publish(gate, link)

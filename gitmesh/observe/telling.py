@@ -1,0 +1,93 @@
+"""What a hook says: the brief at first, then only what is new, and mostly nothing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gitmesh.domain.tx import Tx
+from gitmesh.events import Event, Reply
+from gitmesh.observe import turns, writes
+from gitmesh.records import ids
+from gitmesh.views import cursors
+
+if TYPE_CHECKING:
+    from gitmesh.views.brief import Fitted
+    from gitmesh.views.brief_sections import Section
+
+_FIRST_WRITES = 8  # of one event, looked into
+
+
+def answer(tx: Tx, event: Event) -> Reply:
+    mark = f"cursor {tx.actor.execution}"
+    if event.kind == "session_start":
+        tx.marks.take(mark)  # after a compaction or a resume, all that is open is told again
+    if not event.heard:
+        return Reply()
+    if event.kind == "stop":
+        return _hold(tx) if event.cause in (None, "completed") and not tx.actor.parent else Reply()
+    now, told = cursors.current(tx), tx.marks.get(mark) or {}
+    at_prompt = event.kind == "prompt"
+    fresh = _first_writes(tx, event) if event.kind == "after_write" else []
+    if told.get("all" if at_prompt else "urgent") == now and not (fresh or told.get("more")):
+        return Reply()
+    fitted = _news(tx, told, fresh, at_prompt=at_prompt)
+    caught_up = {"urgent": now, "all": now if at_prompt else told.get("all", now)}
+    tx.marks.set(mark, caught_up | {"more": bool(fitted.omitted)})
+    return _reply(tx, fitted)
+
+
+def _news(tx: Tx, told: dict[str, str], fresh: list[Section], *, at_prompt: bool) -> Fitted:
+    """In mid-turn only what bears on the work at hand; others' runs and tasks wait for a prompt."""
+    from gitmesh.views import brief
+    from gitmesh.views.brief_sections import Sections
+
+    found = Sections(tx, cursors.read(tx, told.get("urgent"))[0], hook=True)
+    if found.since is None:
+        return brief.whole(tx, found)
+    sections = [found.own()]
+    if tx.config["claims.guard"] != "off":
+        sections.append(found.overlaps(neighbors=False))
+    sections += [found.mail(), *fresh, found.decisions(), found.attempts()]
+    if at_prompt and (since := cursors.read(tx, told["all"])[0]) is not None:
+        around = Sections(tx, since, hook=True)
+        sections += [around.runs(), around.others()]
+    return brief.news(tx, sections)
+
+
+def _first_writes(tx: Tx, event: Event) -> list[Section]:
+    """What is known of the files that this conversation has just written for the first time."""
+    sections = []
+    for repo, names in writes.located(tx, event):
+        first = [
+            n for n in names[:_FIRST_WRITES] if tx.marks.once(f"written {tx.actor.execution} {n}")
+        ]
+        if first:
+            from gitmesh.views import brief_sections
+
+            sections += brief_sections.about_files(tx, repo, first)
+    return [section for section in sections if section.items]
+
+
+def _hold(tx: Tx) -> Reply:
+    """Mail that has not been offered holds a stop, once for each message."""
+    from gitmesh.views import brief
+    from gitmesh.views.brief_sections import Sections
+
+    mail = Sections(tx, tx.session.last_seq(), hook=True).mail()
+    items = [item for item in mail.items if not tx.marks.get(f"held {tx.actor.id} {item.key}")]
+    fitted = brief.news(tx, [mail._replace(items=items)])
+    if not fitted.keys:
+        return Reply()
+    for message in fitted.keys:
+        tx.marks.set(f"held {tx.actor.id} {message}", True)
+    turns.start(tx, held=True)
+    return _reply(tx, fitted)._replace(block=True)
+
+
+def _reply(tx: Tx, fitted: Fitted) -> Reply:
+    for key in fitted.keys:
+        if " " in key:
+            tx.marks.set(key, True)
+    return Reply(
+        fitted.text, offered=tuple(k for k in fitted.keys if k.startswith(f"{ids.MESSAGE}-"))
+    )

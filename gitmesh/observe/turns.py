@@ -1,0 +1,182 @@
+"""A turn, from prompt to stop. It is tallied in local marks, and journalled once at its end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+from gitmesh import paths, text
+from gitmesh.domain import checkouts, claims, executions, tasks
+from gitmesh.domain.tx import Tx
+from gitmesh.events import Event
+from gitmesh.git import worktree
+from gitmesh.git.repo import Repo
+from gitmesh.observe import writes
+from gitmesh.records import ids
+from gitmesh.records.envelope import Json
+
+if TYPE_CHECKING:
+    from gitmesh.domain.bodies import RunEnded, Tally
+
+Step = Callable[[Tx], None]
+
+
+def _owner(tx: Tx) -> str:
+    """A subagent works within its parent's turn."""
+    return tx.actor.parent or tx.actor.execution or ""
+
+
+def begin(tx: Tx, event: Event) -> list[Step]:
+    """Start a turn. One that is still open never stopped, and is journalled as interrupted."""
+    running = tx.marks.get(f"turn {_owner(tx)}")
+    if running and event.id and running["prompt"] == event.id:
+        return []
+    steps = end(tx, event) if running and tx.marks.get(f"{running['run']} calls") else []
+    start(tx, prompt=event.id)
+    return steps
+
+
+def start(tx: Tx, *, prompt: str | None = None, held: bool = False) -> Json:
+    """What has changed before the turn, a person's edits too, is not the agent's."""
+    status = worktree.status(tx.repo)
+    stamps = {name: worktree.stamp(tx.repo, name) for name in status.changed}
+    baseline = {"root": tx.repo.root, "revision": status.revision, "stamps": stamps}
+    turn = {"run": ids.new(ids.RUN), "at": tx.now, "prompt": prompt, "held": held}
+    turn["task"] = tasks.current(tx)
+    tx.marks.set(f"baseline {_owner(tx)}", baseline)
+    tx.marks.set(f"turn {_owner(tx)}", turn)
+    return turn
+
+
+def count(tx: Tx, event: Event) -> list[Step]:
+    """Tally a tool call. One that arrives twice counts once."""
+    run = (tx.marks.get(f"turn {_owner(tx)}") or start(tx))["run"]
+    call = (tx.actor.execution, event.id, event.paths, event.command, event.exit_status)
+    same = ids.derive(ids.RECORD, repr(call))
+    if event.id and not tx.marks.once(f"event {same}"):
+        return []
+    tx.marks.add(f"{run} calls")
+    if event.failed or event.exit_status:
+        tx.marks.add(f"{run} errors")
+    if event.kind == "after_write":
+        for _, names in writes.located(tx, event):
+            tx.marks.set(f"{run} wrote {ids.derive(ids.RECORD, *names)}", names)
+    return _check(tx, event, run) if event.command else []
+
+
+def _check(tx: Tx, event: Event, run: str) -> list[Step]:
+    from gitmesh.observe import checks
+
+    is_check, decisive = checks.recognise(event.command or "", tx.config["checks.commands"])
+    if not is_check:
+        return []
+    from gitmesh.domain import attempts, results, runs
+
+    command = runs.command_line(tx, event.command or "")
+    status = event.exit_status if decisive else None
+    last: Json = {"command": command, "exit_status": status}
+    if status is not None:
+        tx.marks.add(f"{run} {'failed' if status else 'passed'} {command}")
+    if status:
+        last |= {"output": runs.tail(tx, event.output), "pin": tx.content.pin()}
+        last["paths"] = attempts.changed_files(tx)
+    tx.marks.set(f"{run} last", last)
+    if status != 0:
+        return []
+    # Recorded now, so that the agent can close its task in this same turn.
+    result, pin = ids.new(ids.RESULT), tx.content.pin()
+    return [partial(results.add, result=result, command=command, pin=pin, task=tasks.current(tx))]
+
+
+def end(tx: Tx, event: Event) -> list[Step]:
+    turn, baseline = (tx.marks.take(f"{mark} {_owner(tx)}") for mark in ("turn", "baseline"))
+    if turn is None:
+        return []
+    tally = tx.marks.take_all(f"{turn['run']} ")
+    if turn["held"] and not tally:
+        return []
+    observed = {name for key, names in tally.items() if key.startswith("wrote ") for name in names}
+    steps: list[Step] = []
+    # By the next prompt, a person may have edited too.
+    repo = (
+        baseline
+        and baseline["root"]
+        and event.kind != "prompt"
+        and Repo.around(baseline["root"], tx.repo.env)
+    )
+    if repo and (loose := _shell_writes(tx, repo, baseline) - observed):
+        shared = _was_shared(tx, repo, turn["at"])
+        if shared:
+            loose = {name for name in loose if not writes.writers(tx, repo, name)}
+        else:
+            writes.note_writer(tx, repo, loose)
+            observed |= loose
+        steps.append(
+            partial(claims.observe, repo=repo, names=loose, source="inferred", unattributed=shared)
+        )
+    if repo and tally:
+        tx.marks.set(f"ended {checkouts.id_of(tx, repo)} {_owner(tx)}", tx.now)
+    return [*steps, partial(_journal, turn=turn, tally=tally, event=event, names=observed)]
+
+
+def _shell_writes(tx: Tx, repo: Repo, baseline: Json) -> set[str]:
+    """What changed in the checkout during the turn. A pull or a rebase is nobody's write."""
+    if worktree.mid_operation(repo):
+        return set()
+    status, before = worktree.status(repo), baseline["stamps"]
+    names = set(status.changed)
+    if status.revision != baseline["revision"]:
+        names |= worktree.committed_since(repo, baseline["revision"])
+    return set(claims.claimable(tx, (n for n in names if worktree.stamp(repo, n) != before.get(n))))
+
+
+def _was_shared(tx: Tx, repo: Repo, since: int) -> bool:
+    """Whether another conversation's turn ran in the checkout at any time during this one."""
+    here = checkouts.id_of(tx, repo)
+    others = executions.live(tx, "checkout = :here AND id != :me", here=here, me=_owner(tx))
+    ended = tx.marks.starting(f"ended {here} ")
+    ended.pop(f"ended {here} {_owner(tx)}", None)
+    running = any(tx.marks.get(f"turn {row['id']}") for row in others)
+    return running or any(moment > since for moment in ended.values())
+
+
+def _journal(tx: Tx, turn: Json, tally: Json, event: Event, names: set[str]) -> None:
+    from gitmesh.domain import runs
+
+    last = tally.get("last")
+    cause = (event.cause or "completed") if event.kind == "stop" else "never stopped"
+    body: RunEnded = {
+        "outcome": _outcome(cause, last),
+        "cause": "error" if event.cause == "error" else text.one_line(cause, 60),
+        "checkout": checkouts.introduce(tx),
+        "duration": max(tx.now - turn["at"], 0),
+        "tool_calls": tally.get("calls", 0),
+        "errors": tally.get("errors", 0),
+        "paths": paths.roll_up(names),
+        "checks": _checks(tally),
+    }
+    failure = None
+    if last and body["outcome"] == "failed":
+        failure = runs.Failure(*(last[field] for field in runs.Failure._fields))
+    runs.journal(tx, turn["run"], body, failure, tasks.current(tx) or turn["task"])
+
+
+def _outcome(
+    cause: str, last: Json | None
+) -> Literal["passed", "failed", "interrupted", "completed", "unknown"]:
+    if cause != "completed":
+        return "interrupted"
+    if last is None:
+        return "completed"
+    return (
+        "unknown" if last["exit_status"] is None else "failed" if last["exit_status"] else "passed"
+    )
+
+
+def _checks(tally: Json) -> list[Tally]:
+    commands = {key[7:] for key in tally if key.startswith(("passed ", "failed "))}
+    return [
+        {"command": c, "passed": tally.get(f"passed {c}", 0), "failed": tally.get(f"failed {c}", 0)}
+        for c in sorted(commands)[:50]
+    ]

@@ -1,0 +1,138 @@
+"""Before a write, the guard; after it, the claim."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from gitmesh import paths, text
+from gitmesh.domain import checkouts, claims, executions, overlaps
+from gitmesh.domain.overlaps import Overlap
+from gitmesh.domain.tx import Tx
+from gitmesh.events import Event, Reply
+from gitmesh.git import worktree
+from gitmesh.git.repo import Repo
+from gitmesh.records import limits
+
+_SHOWN = 6
+
+
+def located(tx: Tx, event: Event) -> list[tuple[Repo, list[str]]]:
+    """The event's claimable paths, under the checkouts that hold them."""
+    found: dict[str, tuple[Repo, list[str]]] = {}
+    for typed in event.paths:
+        if place := paths.locate(tx.repo, event.cwd, typed):
+            names = found.setdefault(place[0].git_dir, (place[0], []))[1]
+            names += claims.claimable(tx, [place[1]])
+    return list(found.values())
+
+
+def claim(tx: Tx, event: Event) -> list[Callable[[Tx], None]]:
+    steps: list[Callable[[Tx], None]] = []
+    for repo, names in located(tx, event):
+        note_writer(tx, repo, names)
+        if claims.unclaimed(tx, repo, names):
+            ignored = worktree.ignored(repo, names)
+            if names := [name for name in names if name not in ignored]:
+                steps.append(partial(claims.observe, repo=repo, names=names, source="observed"))
+    return steps
+
+
+def _writers_key(tx: Tx, repo: Repo, name: str) -> str:
+    return f"writers {checkouts.id_of(tx, repo)} {name}"
+
+
+def note_writer(tx: Tx, repo: Repo, names: Iterable[str]) -> None:
+    """Keep, in order, who has written each file since it was last committed."""
+    for name in list(names)[: limits.PATHS]:
+        writers = tx.marks.get(key := _writers_key(tx, repo, name)) or []
+        if tx.actor.id not in writers:
+            tx.marks.set(key, [*writers, tx.actor.id])
+
+
+def note_committed(tx: Tx, repo: Repo, names: Iterable[str]) -> None:
+    for name in list(names)[: limits.PATHS]:
+        tx.marks.set(_writers_key(tx, repo, name), [])
+
+
+def writers(tx: Tx, repo: Repo, name: str) -> list[str] | None:
+    found: list[str] | None = tx.marks.get(_writers_key(tx, repo, name))
+    return found
+
+
+def guard(tx: Tx, event: Event) -> Reply:
+    return check(tx, located(tx, event), pauses=True, heard=event.heard)
+
+
+def check(tx: Tx, written: list[tuple[Repo, list[str]]], *, pauses: bool, heard: bool) -> Reply:
+    """What `claims.guard` makes of writing or committing these paths. A person is never stopped."""
+    level = tx.config["claims.guard"]
+    stopping: list[Overlap] = []
+    telling: list[Overlap] = []
+    for repo, names in written if level != "off" else ():
+        for name in names:
+            met = overlaps.against(tx, repo, name, claims.on_file(tx, name))
+            if not tx.actor.is_person and (level == "block" or (level == "pause" and pauses)):
+                stopping += [overlap for overlap in met if _stops(tx, repo, overlap, level)]
+            if heard and (untold := [o for o in met if not tx.marks.get(overlaps.told_key(tx, o))]):
+                telling += _judged(tx, repo, untold, _SHOWN - len(telling))
+    shown = stopping or telling
+    if not shown:
+        return Reply()
+    for overlap in shown:
+        tx.marks.set(overlaps.told_key(tx, overlap), True)
+    facts = [f"- {overlaps.sentence(tx, overlap)}" for overlap in shown[:_SHOWN]]
+    facts += [f"- and {len(shown) - _SHOWN} more"] if len(shown) > _SHOWN else []
+    holder = text.word(tx.name(shown[0].claim["agent"]) or "")
+    ask = f"`mesh mail send {holder} TEXT` reaches them."
+    if not stopping:
+        return Reply("\n".join(["[mesh] Someone else is changing this too:", *facts]))
+    if level == "block":
+        head, then = (
+            "Blocked by this repository's policy",
+            "Work on something else until it is free.",
+        )
+    else:
+        head, then = (
+            "Paused, once",
+            "Read the file again first; the same write will then go through.",
+        )
+    return Reply("\n".join([f"[mesh] {head}:", *facts, f"{then} {ask}"]), block=True)
+
+
+def _judged(tx: Tx, repo: Repo, found: list[Overlap], room: int) -> list[Overlap]:
+    if apart := [overlap for overlap in found if overlap.kind == "logical"][: max(room, 0)]:
+        from gitmesh.domain import merging
+
+        merging.judge(tx, repo, apart)
+    return found
+
+
+def _stops(tx: Tx, repo: Repo, overlap: Overlap, level: str) -> bool:
+    if level == "pause":
+        paused = f"paused {overlaps.told_key(tx, overlap)}"
+        wanted = (
+            overlap.kind == "exact" and not tx.marks.get(paused) and _is_busy(tx, repo, overlap)
+        )
+        return wanted and tx.marks.once(paused)
+    if overlap.kind == "exact" and not overlap.claim["explicit"]:
+        return _is_busy(tx, repo, overlap)
+    # Only the later of two claimants is blocked, or neither could ever finish.
+    mine = [c["since"] for c in claims.on_file(tx, overlap.path) if c["agent"] == tx.actor.id]
+    return not overlap.claim["unattributed"] and overlap.claim["since"] < min(mine, default=1 << 60)
+
+
+def _is_busy(tx: Tx, repo: Repo, overlap: Overlap) -> bool:
+    """Whether the holder's change is uncommitted or its turn is running, and it came before ours."""
+    claim, name = overlap.claim, overlap.path
+    if claim["explicit"]:
+        return True
+    if not worktree.status(repo, [name]).changed:
+        note_committed(tx, repo, [name])
+    order = writers(tx, repo, name)
+    if order is None:
+        return True
+    if first := next((each for each in order if each in (tx.actor.id, claim["agent"])), None):
+        return first != tx.actor.id
+    theirs = executions.get(tx, claim["execution"])
+    return bool(theirs and tx.marks.get(f"turn {theirs['parent'] or theirs['id']}"))

@@ -1,0 +1,147 @@
+"""The SQLite index: a cache of the refs, which anyone may delete."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from gitmesh import files
+
+# Raise this with any change to a table or a fold. Each version has a file of its own, so two
+# versions of gitmesh on one clone never read each other's rows.
+VERSION = 1
+
+Row = sqlite3.Row
+Parameters = Sequence[object] | dict[str, object]
+
+TABLES = """
+CREATE TABLE state (value TEXT);
+INSERT INTO state VALUES (NULL);
+
+-- Exactly the ancestors of the live refs. `published`: the remote is known to have it.
+CREATE TABLE commits (
+    n INTEGER PRIMARY KEY, oid TEXT UNIQUE, ref TEXT, parents TEXT, date INT, lines INT,
+    published INT);
+CREATE INDEX unpublished ON commits (ref, lines) WHERE NOT published;
+-- Where the walk had to stop: a shallow fetch cut the history, or an object is damaged.
+CREATE TABLE missing (oid TEXT PRIMARY KEY, ref TEXT, published INT);
+
+-- `standing` is counts, untrusted or impostor. `seen` is when the author last wrote.
+CREATE TABLE authors (
+    n INTEGER PRIMARY KEY, by TEXT, execution TEXT, computer TEXT, standing TEXT, seen INT,
+    UNIQUE (by, execution, computer));
+CREATE INDEX authors_doubted ON authors (standing) WHERE standing IS NOT 'counts';
+CREATE INDEX authors_by_time ON authors (seen);
+
+-- `seq` is the order of arrival, which cursors count in.
+CREATE TABLE records (
+    seq INTEGER PRIMARY KEY, id TEXT, sig TEXT, entity TEXT, kind TEXT, clock INT, seen INT,
+    author INT, commit_n INT, line TEXT, UNIQUE (id, sig));
+CREATE INDEX records_by_entity ON records (entity, clock);
+CREATE INDEX records_by_clock ON records (clock);
+
+CREATE TABLE aside (
+    digest BLOB PRIMARY KEY, fault TEXT, detail TEXT, ref TEXT, commit_n INT, line TEXT, due INT);
+"""
+
+
+class Db(sqlite3.Connection):
+    def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
+        rows = self.all(f"{sql} LIMIT 1", parameters)
+        return rows[0] if rows else None
+
+    def all(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        return self.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        row = self.one(sql, parameters)
+        return row[0] if row else None
+
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return [row[0] for row in self.execute(sql, parameters)]
+
+    def insert(self, table: str, **row: object) -> None:
+        """Lists and dicts are stored as JSON."""
+        values = [json.dumps(v) if isinstance(v, list | dict) else v for v in row.values()]
+        names, slots = '", "'.join(row), ", ".join("?" * len(row))
+        self.execute(f'INSERT OR REPLACE INTO {table} ("{names}") VALUES ({slots})', values)
+
+
+def connect(path: str, mode: str, timeout: float = 5) -> Db:
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    db = sqlite3.connect(
+        f"file:{escaped}?mode={mode}", timeout, isolation_level=None, factory=Db, uri=True
+    )
+    db.row_factory = Row
+    return db
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether starting the file afresh would cure `error`."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
+    return code in damage or "no such " in str(error)
+
+
+class Index:
+    def __init__(self, mesh_dir: str) -> None:
+        self.path = f"{mesh_dir}/index-{VERSION}.db"
+
+    def reader(self) -> Db | None:
+        """A connection that needs no write access, or None if there is no usable index."""
+        try:
+            db = connect(self.path, "ro")
+        except sqlite3.OperationalError:
+            return None
+        try:
+            db.value("SELECT 1 FROM state")
+        except sqlite3.DatabaseError:
+            db.close()
+            return None
+        return db
+
+    def create(self, tables: str) -> None:
+        """Start afresh. The caller holds the write lock."""
+        self.delete()
+        db = connect(self.path, "rwc")
+        db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {TABLES} {tables} COMMIT;")
+        db.close()
+
+    def delete(self) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            files.remove(self.path + suffix)
+
+    def writer(self) -> Db:
+        db = connect(self.path, "rw")
+        db.execute("PRAGMA synchronous=NORMAL")
+        db.execute("PRAGMA cache_size=-48000")
+        return db
+
+    def close_writer(self, db: Db) -> None:
+        """Leave the -wal and -shm files, without which a read-only `.git` cannot be read.
+
+        SQLite removes them when the last connection closes, unless that one is read-only.
+        """
+        last = self.reader()
+        try:
+            db.execute("PRAGMA busy_timeout=20")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.Error:
+            pass  # the next writer does it
+        db.close()
+        if last:
+            last.close()
+
+
+def temporary(tables: str) -> Db:
+    """An index of one process's own, for when the shared one can be neither used nor mended."""
+    db = connect("", "rwc")
+    db.executescript(TABLES + tables)
+    return db
+
+
+def new_epoch() -> str:
+    return os.urandom(4).hex()

@@ -1,0 +1,1 @@
+"""Read-only compositions of the domain: brief, status, why, search, stats and the like."""

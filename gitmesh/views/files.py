@@ -1,0 +1,132 @@
+"""A task's files: what changed and who changed it, the diff, and a preview of one."""
+
+from __future__ import annotations
+
+import os
+
+from gitmesh import paths, text
+from gitmesh.domain import capsule, checkouts, executions, tasks
+from gitmesh.domain.tx import Tx
+from gitmesh.errors import Invalid, NotFound, Refused
+from gitmesh.git import diffs, refs, worktree
+from gitmesh.git.repo import Repo
+from gitmesh.records.envelope import Json
+from gitmesh.store.index import Row
+
+_PAGE = 200  # lines, or files
+_LINE = 2000
+
+
+def files(
+    tx: Tx,
+    task: str,
+    path: str | None = None,
+    *,
+    diff: bool = False,
+    all: bool = False,
+    page: int = 1,
+) -> Json:
+    """A task's changed files; its `diff`; `all` of its checkout; or a page of the file `path`."""
+    if page < 1:
+        raise Invalid("pages are counted from 1", "leave out --page for the first")
+    row = tasks.find(tx, task)
+    checkout = _checkout(tx, row)
+    repo, known = checkouts.local(tx).get(checkout), checkouts.get(tx, checkout)
+    where = {"task": row["id"], "local": repo is not None, "location": known and known["location"]}
+    where |= tx.named(checkout=checkout, computer=known["computer"] if known else tx.computer)
+    if repo is None:
+        names = sorted(capsule.changed_paths(tx, row["id"]))
+        return where | _paged([_file(tx, row, name, None) for name in names], page, "items")
+    name = None if path is None else _allowed(tx, repo, path)
+    if name and not diff and not os.path.isdir(f"{repo.root}/{name}"):
+        return where | {"path": name} | _preview(repo, name, page)
+    base = _base(tx, repo, row)
+    counts = diffs.line_counts(repo, base)
+    names = worktree.visible(repo) if all else sorted(counts)
+    names = [each for each in names if not name or paths.covers(name, None, each)]
+    if diff:
+        shown = [each for each in names if each in counts and not _is_protected(tx, each)]
+        return where | _paged(diffs.patch(repo, base, shown).splitlines(), page, "lines")
+    found = _paged(names, page, "items")
+    return (
+        where
+        | found
+        | {"items": [_file(tx, row, n, counts.get(n, (0, 0))) for n in found["items"]]}
+    )
+
+
+def _checkout(tx: Tx, task: Row) -> str:
+    hold = tasks.hold_of(tx, task)
+    claimed = "SELECT checkout FROM claims WHERE task = ? ORDER BY clock DESC"
+    last = "SELECT execution FROM holds WHERE task = ? ORDER BY clock DESC"
+    started = executions.get(tx, hold["execution"] if hold else tx.db.value(last, [task["id"]]))
+    found = tx.db.value(claimed, [task["id"]]) or (started and started["checkout"])
+    if not found and hold is None:
+        raise NotFound(f"nobody has worked on task {task['id']}", "`mesh task start` starts it")
+    return str(found or checkouts.id_of(tx))
+
+
+def _base(tx: Tx, repo: Repo, task: Row) -> str | None:
+    """Where the branch left the default one or, on that branch, where the task began."""
+    head = refs.commit(repo, "HEAD")
+    default = refs.default_branches(repo, tx.store.remote or "origin")
+    base = refs.merge_base(repo, head, *default) if head and default else head
+    began = tx.db.value("SELECT revision FROM holds WHERE task = ? ORDER BY clock", [task["id"]])
+    on_default = began and repo.ask("symbolic-ref", "-q", "HEAD") in default
+    return (refs.merge_base(repo, began, "HEAD") if on_default else None) or base
+
+
+def _is_protected(tx: Tx, name: str) -> bool:
+    return tx.config.matches("files.protected", name)
+
+
+def _allowed(tx: Tx, repo: Repo, typed: str) -> str:
+    """From another checkout, a relative path is read as the same place in the task's."""
+    inside = os.path.relpath(tx.cwd, tx.repo.root) if tx.repo.root else "."
+    start = os.path.join(repo.root or "", inside)
+    found = paths.locate(repo, start, typed)
+    if found is None or found[0].git_dir != repo.git_dir:
+        raise Refused(f"{typed[:200]!r} is outside the task's checkout", "name a file inside it")
+    as_typed = os.path.relpath(os.path.join(start, typed), repo.root)
+    if _is_protected(tx, found[1]) or _is_protected(tx, as_typed):
+        raise Refused(f"{text.word(typed)} is protected", "see `mesh config get files.protected`")
+    return found[1]
+
+
+def _preview(repo: Repo, name: str, page: int) -> Json:
+    if not os.path.isfile(f"{repo.root}/{name}"):
+        raise NotFound(f"there is no file {text.word(name)}", "`mesh files TASK --all` lists them")
+    shown, total = [], 0
+    with open(f"{repo.root}/{name}", "rb") as file:
+        if b"\0" in file.peek(8000):
+            return {"binary": True, **_paged([], 1, "lines")}
+        while line := file.readline(_LINE):
+            if total // _PAGE == page - 1:
+                shown.append(line.decode(errors="replace").rstrip("\r\n"))
+            total += 1
+    return {"binary": False, "lines": shown, **_pages(total, page)}
+
+
+def _paged(rows: list[str] | list[Json], page: int, field: str) -> Json:
+    return {field: rows[(page - 1) * _PAGE : page * _PAGE], **_pages(len(rows), page)}
+
+
+def _pages(total: int, page: int) -> Json:
+    pages = max(-(-total // _PAGE), 1)
+    if page > pages:
+        raise NotFound(f"there is no page {page}", f"the last is {pages}")
+    return {"total": total, "page": page, "pages": pages}
+
+
+def _file(tx: Tx, task: Row, name: str, counts: tuple[int, int] | None) -> Json:
+    name = paths.canonical(name)
+    sql = """SELECT claims.agent, execution, parent FROM claims
+        LEFT JOIN executions ON executions.id = execution
+        WHERE task = ? AND anchor = ? AND NOT explicit ORDER BY since"""
+    writers = [
+        tx.named(agent=row["agent"])
+        | {"execution": row["execution"], "subagent": bool(row["parent"])}
+        for row in tx.db.all(sql, [task["id"], name.rstrip("/")])
+    ]
+    added, deleted = counts or (None, None)
+    return {"path": name, "added": added, "deleted": deleted, "changed_by": writers}
