@@ -10,6 +10,7 @@ from gitmesh.domain import holds, results, tasks
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import Conflict, Invalid
 from gitmesh.git import landing, refs
+from gitmesh.git.repo import GitError
 from gitmesh.records import ids, limits
 from gitmesh.records.envelope import Json
 from gitmesh.store.index import Row
@@ -69,30 +70,46 @@ def submit(tx: Tx, task: str) -> Json:
     if row["status"] in tasks.CLOSED:
         raise Conflict(f"task {row['id']} is {row['status']}", "`mesh task reopen` reopens it")
     holds.require_say(tx, row)
-    status, tips = tx.content.status, _default_tips(tx)
-    if dirty := sorted(tx.content.uncommitted.keys() - status.untracked):
-        raise Conflict(f"not committed: {text.some(dirty)}", "a submission names a commit")
-    base = refs.merge_base(tx.repo, status.revision, *tips) if status.revision and tips else None
-    if status.revision is None or base is None:
+    revision, tips = tx.content.status.revision, _default_tips(tx)
+    _require_committed(tx, row)
+    base = refs.merge_base(tx.repo, revision, *tips) if revision and tips else None
+    if revision is None or base is None:
         raise Invalid(
             "this checkout shares no commit with a default branch",
             "`git remote set-head origin --auto` names it; `mesh task close` needs none",
         )
+    began = "SELECT revision FROM holds WHERE task = ? ORDER BY clock"
+    if revision == base == tx.db.value(began, [row["id"]]):
+        raise Conflict(
+            f"nothing has been committed here since task {row['id']} was started",
+            "submit it from the branch that has its work; `mesh task close` needs no commit",
+        )
     _require_verified(tx, row)
-    change = landing.change(tx.repo, base, status.revision)
-    files = {name: blob for name, blob in change.files.items() if name.isascii()}
-    files = dict(list(files.items())[: limits.PATHS])
+    change = landing.change(tx.repo, base, revision, _fits)
     body: TaskSubmitted = {
-        "revision": status.revision,
+        "revision": revision,
         "base": base,
-        "files": files,
-        "complete": files == change.files,
+        "files": change.files,
+        "complete": bool(change.files),
         "patch": change.patch,
         "patches": change.patches,
     }
     tx.record("task.submitted", row["id"], body)
     land(tx, landed(tx))
     return tasks.described(tx, row["id"])
+
+
+def _require_committed(tx: Tx, task: Row) -> None:
+    """An untracked file is in the way only if it was written for the task."""
+    written = tx.db.column("SELECT path FROM claims WHERE task = ? AND NOT explicit", [task["id"]])
+    stray = tx.content.status.untracked.difference(written)
+    if dirty := sorted(tx.content.uncommitted.keys() - stray):
+        hint = "commit first: a submission names a commit"
+        raise Conflict(f"not committed: {text.some(dirty)}", hint)
+
+
+def _fits(names: list[str]) -> bool:
+    return len(names) <= limits.PATHS and all(n.isprintable() and limits.is_path(n) for n in names)
 
 
 def landed(tx: Tx) -> list[tuple[str, str]]:
@@ -103,15 +120,23 @@ def landed(tx: Tx) -> list[tuple[str, str]]:
         mark = f"unlanded {body['id']}"
         if tx.marks.get(mark) == tips or tx.session.has(_landing_id(body["id"])):
             continue
-        files = body["files"] if body["complete"] else {}
-        change = landing.Change(
-            body["base"], body["revision"], files, body["patch"], body["patches"]
-        )
-        if any(landing.has_landed(tx.repo, change, tip) for tip in tips):
+        if any(_has_landed(tx, body, tip) for tip in tips):
             found.append((task["id"], body["id"]))
         else:
             tx.marks.set(mark, tips)
     return found
+
+
+def _has_landed(tx: Tx, body: Json, tip: str) -> bool:
+    files, repo = body["files"] if body["complete"] else {}, tx.repo
+    change = landing.Change(body["base"], body["revision"], files, body["patch"], body["patches"])
+    try:
+        return landing.has_landed(repo, change, tip) or any(
+            landing.has_landed(repo, landing.change(repo, base, end, _fits), tip)
+            for base, end in landing.continuations(repo, change.revision, tip)
+        )
+    except GitError:
+        return False  # every command asks this, and a damaged branch must not stop them all
 
 
 def _landing_id(submission: str) -> str:

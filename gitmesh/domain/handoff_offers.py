@@ -11,6 +11,7 @@ from gitmesh.domain import (
     agents,
     checkouts,
     executions,
+    handoff_source,
     handoffs,
     holds,
     mail,
@@ -21,7 +22,7 @@ from gitmesh.domain.evidence import Content
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import Conflict, Invalid
 from gitmesh.git.repo import Repo
-from gitmesh.records import ids
+from gitmesh.records import ids, limits
 from gitmesh.records.envelope import Json
 from gitmesh.store import layout
 from gitmesh.store.index import Row
@@ -38,118 +39,137 @@ class Notes(NamedTuple):
     with_changes: bool
 
 
+class _Subject(NamedTuple):
+    task: str
+    hold: str | None
+    giver: str
+    making: list[Entry]  # the task's own record, where it is made for the offer
+
+
 def create(
     tx: Tx, task: str | None, to: str, from_agent: str | None, notes: Notes, key: str | None
 ) -> Json:
-    handoff, taker = tx.new_id(ids.HANDOFF, key), agents.find_agent(tx, to)
+    handoff = tx.new_id(ids.HANDOFF, key, "handoff")
     if tx.session.has(handoff):
-        return handoffs.describe(tx, handoffs.find(tx, handoff))
-    row, giver = _subject(tx, task, from_agent)
-    if giver == taker["id"] or not taker["capable"]:
+        # A retry may still have the mail to write.
+        outbox.post(tx, handoff, [_notice(handoff, handoffs.find(tx, handoff)["taker"])])
+    elif not outbox.unsent(tx, handoff):
+        _make(tx, handoff, _subject(tx, handoff, task, from_agent), to, notes)
+    if draft := outbox.unsent(tx, handoff):
+        body = outbox.contents(draft, "handoff.offered")[0]["body"]
+        held = {"id": handoff, "task": body["task"], "state": draft["state"], "draft": draft["id"]}
+        held |= tx.named(**{"from": body["giver"], "to": body["to"]})
+        return held | {"checks": [], "capsule": None, "left_out": body.get("left_out", [])}
+    return handoffs.describe(tx, handoffs.find(tx, handoff))
+
+
+def _make(tx: Tx, handoff: str, subject: _Subject, to: str, notes: Notes) -> None:
+    taker = agents.find_agent(tx, to)
+    if subject.giver == taker["id"] or not taker["capable"]:
         why = "has it already" if taker["capable"] else "has been revoked"
         raise Invalid(f"{taker['name']} {why}", "choose another: `mesh agent list`")
-    body = _offer(tx, row, giver, taker["id"])
-    if notes.comment:
+    body = _offer(tx, subject, taker["id"])
+    if notes.comment and notes.comment.strip():
         body["comment"] = notes.comment.strip()
     if notes.remaining:
-        body["remaining"] = text.several(notes.remaining)
+        body["remaining"] = [text.required(step, "step") for step in text.several(notes.remaining)]
     if notes.with_changes:
-        _attach_snapshot(tx, handoff, body)
-    offer: Entry = {
-        "id": handoff,
-        "kind": "handoff.offered",
-        "entity": handoff,
-        "body": dict(body),
-        "mailbox": None,
-    }
-    said = f"Handoff {handoff} offers you task {row['id']}."
-    notice = mail.entry(notice_id(handoff), {"to": taker["id"], "body": said, "about": handoff})
-    if draft := outbox.post(tx, handoff, [offer, notice]):
-        held = {"id": handoff, "task": row["id"], "state": draft["state"], "draft": draft["id"]}
-        return (
-            held | tx.named(**{"from": giver, "to": taker["id"]}) | {"checks": [], "capsule": None}
-        )
-    return handoffs.describe(tx, handoffs.find(tx, handoff))
+        _attach_snapshot(tx, body)
+    offer = outbox.entry("handoff.offered", handoff, body)
+    outbox.post(tx, handoff, [*subject.making, offer, _notice(handoff, taker["id"])])
+    if notes.with_changes:  # last, so that an offer that is refused leaves no ref
+        tx.repo.git("update-ref", layout.SNAPSHOTS + handoff, body["snapshot"])
 
 
 def notice_id(handoff: str) -> str:
     return ids.derive(ids.MESSAGE, handoff)
 
 
-def _subject(tx: Tx, task: str | None, from_agent: str | None) -> tuple[Row, str]:
-    """The task to offer, and who is giving it."""
+def _notice(handoff: str, taker: str) -> Entry:
+    said = f"Handoff {handoff} offers you a task; `mesh show {handoff}` gives its capsule."
+    return mail.entry(notice_id(handoff), {"to": taker, "body": said, "about": handoff})
+
+
+def _subject(tx: Tx, handoff: str, task: str | None, from_agent: str | None) -> _Subject:
     if (task is None) == (from_agent is None):
         raise Invalid("name a task, or an agent with --from", "give one of the two")
-    giver = agents.find(tx, from_agent)["id"] if from_agent else None
-    owned = "SELECT * FROM tasks WHERE owner = ? ORDER BY status = 'review', updated DESC"
-    row = tasks.find(tx, task) if task else tx.db.one(owned, [giver])
-    row = row or _task_from_activity(tx, giver or "")
-    if row["status"] in tasks.CLOSED:
-        raise Conflict(f"task {row['id']} is {row['status']}", "`mesh task reopen` reopens it")
-    if not tasks.is_stale(tx, row, tasks.hold_of(tx, row)):
-        holds.require_say(tx, row)
-    if offered := handoffs.unanswered(tx, "task = ?", row["id"]):
+    giver = tx.actor.id if from_agent is None else agents.find(tx, from_agent)["id"]
+    owned = "SELECT * FROM tasks WHERE owner = ? AND status != 'review' ORDER BY updated DESC"
+    row = tx.db.one(owned, [giver]) if task is None else tasks.find(tx, task)
+    if row is None:
+        return _from_activity(tx, ids.derive(ids.TASK, handoff), giver)
+    _require_offerable(tx, row)
+    return _Subject(row["id"], row["hold"], row["owner"] or giver, [])
+
+
+def _require_offerable(tx: Tx, task: Row) -> None:
+    name = task["id"]
+    if task["status"] in tasks.CLOSED:
+        raise Conflict(f"task {name} is {task['status']}", "`mesh task reopen` reopens it")
+    if not tasks.is_stale(tx, task, tasks.hold_of(tx, task)):
+        holds.require_say(tx, task)
+    if not (task["hold"] or tx.actor.is_person or task["reserved_for"] in (None, tx.actor.id)):
+        reserved = f"task {name} is reserved for {tx.name(task['reserved_for'])}"
+        raise Conflict(reserved, "that agent, or a person, can offer it")
+    if offered := handoffs.unanswered(tx, "task = ?", name):
         earlier = offered[0]["id"]
-        raise Conflict(
-            f"handoff {earlier} offers that task already", f"`mesh handoff cancel {earlier}`"
-        )
-    return row, row["owner"] or giver or tx.actor.id
+        hint = f"`mesh handoff cancel {earlier}` withdraws it"
+        raise Conflict(f"handoff {earlier} offers that task already", hint)
 
 
-def _task_from_activity(tx: Tx, giver: str) -> Row:
+def _from_activity(tx: Tx, task: str, giver: str) -> _Subject:
     working = executions.live(tx, "agent = :giver", giver=giver)
     if working and not (tx.actor.is_person or giver == tx.actor.id):
         raise Conflict(f"{tx.name(giver)} is still working", "it, or a person, can hand that over")
-    written = "SELECT DISTINCT path FROM claims WHERE agent = ? AND task IS NULL ORDER BY at DESC"
-    names = tx.db.column(f"{written} LIMIT 40", [giver])
+    written = """SELECT path FROM claims WHERE agent = ? AND task IS NULL AND NOT unattributed
+        GROUP BY path ORDER BY max(clock) DESC LIMIT 40"""
+    names = tx.db.column(written, [giver])
     on = f" on {text.some(names)}" if names else ""
-    task, title = ids.new(ids.TASK), text.one_line(f"Continue {tx.name(giver)}'s work{on}")
-    body = {
-        "title": title,
-        "description": "\n".join(["Files that it changed:", *names]) if names else "",
-    }
-    tx.record("task.created", task, body, id=task, source="inferred")
-    return tasks.find(tx, task)
+    body = {"title": text.one_line(f"Continue {tx.name(giver)}'s work{on}")}
+    if names:
+        body["description"] = f"Files that it changed: {text.some(names, len(names))}"
+    return _Subject(task, None, giver, [outbox.entry("task.created", task, body)])
 
 
-def _source(tx: Tx, task: Row, giver: str) -> str | None:
-    """The checkout in which the task's work was done."""
-    if giver == tx.actor.id:
+def _source(tx: Tx, subject: _Subject) -> str | None:
+    """The checkout in which the work was done. With no sign of one, the giver's own."""
+    wrote = "SELECT 1 FROM claims WHERE task = ? AND agent = ?"
+    if subject.giver == tx.actor.id and not tx.db.one(wrote, [subject.task, subject.giver]):
         return checkouts.introduce(tx)
-    claimed = "SELECT checkout FROM claims WHERE task = ? AND agent = ? ORDER BY clock DESC"
-    latest = executions.latest(tx, giver)
-    found: str | None = tx.db.value(claimed, [task["id"], giver]) or (
-        latest["checkout"] if latest else None
-    )
-    return found
+    return handoff_source.checkout_of(tx, subject.task, subject.giver)
 
 
-def _offer(tx: Tx, task: Row, giver: str, taker: str) -> HandoffOffered:
-    checkout = _source(tx, task, giver)
+def _offer(tx: Tx, subject: _Subject, taker: str) -> HandoffOffered:
+    checkout = _source(tx, subject)
     repo, known = checkouts.local(tx).get(checkout or ""), checkouts.get(tx, checkout)
+    revision, dirty = None, []
     if repo:
+        checkouts.note(tx, repo)  # the capsule names its branch
         content = Content(repo)
         revision = content.status.revision
-        dirty = [
-            name for name in content.uncommitted if not tx.config.matches("files.protected", name)
-        ]
-    else:
-        # On another computer, a write that came after the last commit is all that can be known.
-        since = (
-            "SELECT path FROM claims WHERE task = ? AND checkout = ? AND clock > ? AND NOT explicit"
-        )
-        revision = known["revision"] if known else None
-        dirty = tx.db.column(since, [task["id"], checkout, known["clock"]]) if known else []
+        dirty = [name for name in content.uncommitted if not _is_protected(tx, name)]
+    elif known:
+        revision, since = known["revision"], known["clock"]
+        task = None if subject.making else subject.task
+        dirty = handoff_source.written_since(tx, task, checkout, since, by=subject.giver)
     return {
-        "task": task["id"],
-        "giver": giver,
+        "task": subject.task,
+        "giver": subject.giver,
         "to": taker,
-        "hold": task["hold"],
+        "hold": subject.hold,
         "checkout": checkout,
         "revision": revision,
         "roots": roots(repo) if repo else [],
-        "uncommitted": paths.roll_up(map(paths.canonical, dirty)),
+        "uncommitted": _recordable(dirty),
     }
+
+
+def _is_protected(tx: Tx, name: str) -> bool:
+    return tx.config.matches("files.protected", name)
+
+
+def _recordable(names: list[str]) -> list[str]:
+    return paths.roll_up(filter(limits.is_path, map(paths.canonical, names)))
 
 
 def roots(repo: Repo) -> list[str]:
@@ -159,17 +179,13 @@ def roots(repo: Repo) -> list[str]:
     return (repo.ask("rev-list", "--max-parents=0", "HEAD", "--") or "").split()[:16]
 
 
-def _attach_snapshot(tx: Tx, handoff: str, body: HandoffOffered) -> None:
-    from gitmesh.git import snapshot, worktree
+def _attach_snapshot(tx: Tx, body: HandoffOffered) -> None:
+    from gitmesh.git import snapshot
 
-    tx.accept(dict(body))  # text past a limit is refused before a ref is made
     repo = checkouts.local(tx).get(body["checkout"] or "")
     if repo is None or repo.common_dir != tx.repo.common_dir:
         raise Invalid(
-            "those changes are in another clone", "run this there, or without --with-changes"
+            "those changes are not in this clone", "run this there, or without --with-changes"
         )
-    commit, left_out = snapshot.take(
-        repo, worktree.status(repo), lambda name: tx.config.matches("files.protected", name)
-    )
-    tx.repo.git("update-ref", layout.SNAPSHOTS + handoff, commit)
-    body["snapshot"], body["left_out"] = commit, paths.roll_up(map(paths.canonical, left_out))
+    commit, left_out = snapshot.take(repo, lambda name: _is_protected(tx, name))
+    body["snapshot"], body["left_out"] = commit, _recordable(left_out)

@@ -13,12 +13,14 @@ from gitmesh.domain import (
     handoffs,
     holds,
     mail,
+    outbox,
     overlaps,
 )
 from gitmesh.domain.handoff_offers import notice_id, roots
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import Conflict, Invalid, Refused
 from gitmesh.git import refs
+from gitmesh.records import ids
 from gitmesh.records.envelope import Json
 from gitmesh.store import layout
 from gitmesh.store.index import Row
@@ -45,12 +47,9 @@ def _require_taker(tx: Tx, row: Row) -> None:
 def wanted_snapshot(tx: Tx, handoff: str) -> str | None:
     """The ref to fetch before the caller can check a handoff, if there is one."""
     row = handoffs.find(tx, handoff)
-    wanted = row["snapshot"] and row["taker"] == tx.actor.id and not row["answered"]
-    return (
-        layout.SNAPSHOTS + row["id"]
-        if wanted and not refs.commit(tx.repo, row["snapshot"])
-        else None
-    )
+    if not row["snapshot"] or row["taker"] != tx.actor.id or row["answered"]:
+        return None
+    return None if refs.commit(tx.repo, row["snapshot"]) else layout.SNAPSHOTS + str(row["id"])
 
 
 def check(tx: Tx, handoff: str) -> Json:
@@ -65,7 +64,9 @@ def check(tx: Tx, handoff: str) -> Json:
 
 def _writable(tx: Tx) -> Json:
     ok = bool(tx.repo.root and os.access(tx.repo.root, os.W_OK))
-    return handoffs.check("writable", ok, f"this checkout is {'' if ok else 'not '}writable")
+    where = f"worktree {text.word(checkouts.name_of(tx.repo))}"
+    reason = f"{where} is {'' if ok else 'not '}writable" if tx.repo.root else "a bare repository"
+    return handoffs.check("writable", ok, reason)
 
 
 def _history(tx: Tx, row: Row) -> list[Json]:
@@ -73,22 +74,19 @@ def _history(tx: Tx, row: Row) -> list[Json]:
     same = not (theirs and ours) or not set(theirs).isdisjoint(ours)
     needed = row["snapshot"] or row["revision"]
     here = needed is None or bool(refs.commit(tx.repo, needed))
-    if row["snapshot"]:
-        lacking = "the snapshot is not here; the source must sync"
-    else:
-        lacking = (
-            f"commit {(needed or '')[:12]} is not here; the source must push, and this clone fetch"
-        )
+    what = "the snapshot" if row["snapshot"] else f"commit {(needed or '')[:12]}"
+    mend = "the source must sync" if row["snapshot"] else "push it at the source, then fetch"
+    has = f"the destination has {what}" if needed else "none is known"
+    which = "the same" if same else "another"
     return [
-        handoffs.check(
-            "repository", same, f"this is {'the same' if same else 'another'} repository"
-        ),
-        handoffs.check("revision", here, "this clone has it" if here else lacking),
+        handoffs.check("repository", same, f"the destination is in {which} repository"),
+        handoffs.check("revision", here, has if here else f"the destination lacks {what}; {mend}"),
     ]
 
 
 def _moving(tx: Tx, row: Row) -> list[Row]:
-    given = "agent = :giver AND (task = :task OR task IS NULL AND checkout IS :checkout)"
+    given = """agent = :giver AND NOT unattributed
+        AND (task = :task OR task IS NULL AND checkout IS :checkout)"""
     return claims.live(tx, given, giver=row["giver"], task=row["task"], checkout=row["checkout"])
 
 
@@ -107,27 +105,37 @@ def _claims(tx: Tx, row: Row) -> Json:
 
 
 def accept(tx: Tx, handoff: str, *, apply: bool = False) -> Json:
-    """Take the task, its claims and its mail, if every check passes. `apply` brings the snapshot."""
+    """Take the task, its claims and its mail, if every check passes."""
     row = handoffs.find(tx, handoff)
     _require_taker(tx, row)
     if handoffs.state(tx, row) == "accepted":
-        return handoffs.describe(tx, row)
+        return handoffs.describe(tx, row) | {"applied": _apply(tx, row) if apply else []}
     checked = check(tx, _open(tx, handoff)["id"])
     if checked["state"] != "queued":
         return checked  # not an error yet: the failed checks must be recorded for the source
     moving = _moving(tx, row)
     hold = holds.begin(tx, row["task"], {"handoff": row["id"]})
     tx.record("handoff.accepted", row["id"], {"hold": hold})
-    for old in moving:
-        body: ClaimMade = {
-            "path": old["path"],
-            "checkout": checkouts.introduce(tx),
-            "ttl": old["expires"] - old["at"],
-        }
-        body |= {"explicit": bool(old["explicit"]), "pattern": old["expression"] is not None}
-        claims.make(tx, body, row["task"], "reported" if old["explicit"] else old["source"])
-        tx.record("claim.moved", old["id"], {"handoff": row["id"]})
+    _move(tx, row, moving)
+    if row["snapshot"] and not apply and row["checkout"] != checkouts.id_of(tx):
+        tx.warn(f"the snapshot is not applied; `mesh handoff accept {row['id']} --apply` does that")
+    # Files are written last, when nothing else can refuse.
     return _answered(tx, row) | {"applied": _apply(tx, row) if apply else []}
+
+
+def _move(tx: Tx, row: Row, moving: list[Row]) -> None:
+    """They become explicit: the new owner means to change these files, and has not yet."""
+    checkout = checkouts.introduce(tx)
+    with tx.batch():
+        for old in moving:
+            body: ClaimMade = {"path": old["path"], "checkout": checkout, "ttl": _ttl(old)}
+            body |= {"explicit": True, "pattern": old["expression"] is not None}
+            claims.make(tx, body, row["task"])
+            tx.record("claim.moved", old["id"], {"handoff": row["id"]})
+
+
+def _ttl(claim: Row) -> int:
+    return int(claim["expires"] - claim["at"])
 
 
 def _apply(tx: Tx, row: Row) -> list[str]:
@@ -135,6 +143,8 @@ def _apply(tx: Tx, row: Row) -> list[str]:
 
     if row["snapshot"] is None:
         raise Invalid(f"handoff {row['id']} has no snapshot", "accept it without --apply")
+    if not refs.commit(tx.repo, row["snapshot"]):
+        raise Conflict("the snapshot is no longer in this clone", "ask its sender for the changes")
     head, dirty = tx.content.status.revision, sorted(tx.content.status.changed)
     if dirty or head is None:
         why = f"has changes to {text.some(dirty)}" if dirty else "has no commit"
@@ -153,6 +163,11 @@ def decline(tx: Tx, handoff: str, *, why: str) -> Json:
     row = _open(tx, handoff)
     _require_taker(tx, row)
     tx.record("handoff.declined", row["id"], {"why": text.required(why, "reason")})
+    said = f"Handoff {row['id']} was declined; `mesh show {row['id']}` says why."
+    notice = ids.derive(ids.MESSAGE, row["id"], "declined")
+    outbox.post(
+        tx, notice, [mail.entry(notice, {"to": row["by"], "body": said, "about": row["id"]})]
+    )
     return _answered(tx, row)
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 
-from gitmesh.domain import agents, capsule, computers, tasks
+from gitmesh.domain import agents, capsule, checkouts, computers, tasks
 from gitmesh.domain.tx import STAMP, Tx, origin, stamp
-from gitmesh.git import refs
 from gitmesh.records import clock, ids
 from gitmesh.records.envelope import Json, Record
 from gitmesh.store import layout
@@ -41,14 +40,15 @@ def _fold(db: Db, handoff: str, records: list[Record]) -> None:
         by_taker = record.by == row["taker"]
         by_giver = record.by in (offer.by, row["giver"]) or record.by[0] == ids.PERSON
         if record.kind == "handoff.checked" and by_taker:
-            row["checks"] = record.body["checks"]
+            row |= {"checks": record.body["checks"], "checked": record.at}
         elif record.kind == "handoff.accepted" and by_taker:
             row["acceptances"].append(record.body["hold"])
         elif record.kind == "handoff.declined" and by_taker and not row["ended"]:
             row |= {"ended": "declined", "why": record.body["why"], "why_tainted": record.tainted}
         elif record.kind == "handoff.cancelled" and by_giver and not row["ended"]:
             row["ended"] = "cancelled"
-    db.insert("handoffs", id=handoff, answered=bool(row["ended"] or row["acceptances"]), **row)
+    row |= {"answered": bool(row["ended"] or row["acceptances"]), "updated": records[-1].seen}
+    db.insert("handoffs", id=handoff, **row)
 
 
 HANDOFF = Concept(
@@ -56,9 +56,10 @@ HANDOFF = Concept(
         id TEXT PRIMARY KEY, task TEXT, giver TEXT, taker TEXT, hold TEXT, checkout TEXT,
         revision TEXT, roots TEXT, uncommitted TEXT, comment TEXT, remaining TEXT, snapshot TEXT,
         left_out TEXT, checks TEXT, acceptances TEXT, ended TEXT, why TEXT, why_tainted INT,
-        answered INT, {STAMP});
+        answered INT, checked INT, updated INT, {STAMP});
+    CREATE INDEX handoffs_by_task ON handoffs (task);
     CREATE INDEX handoffs_unanswered ON handoffs (taker) WHERE NOT answered;
-    CREATE INDEX handoffs_with_snapshot ON handoffs (at) WHERE snapshot IS NOT NULL;""",
+    CREATE INDEX handoffs_with_snapshot ON handoffs (updated) WHERE snapshot IS NOT NULL;""",
     _fold,
 )
 
@@ -77,6 +78,9 @@ def state(tx: Tx, row: Row) -> str:
         return str(row["ended"])
     task, taker = tasks.get(tx, row["task"]), agents.get(tx, row["taker"])
     moved = task is None or task["hold"] != row["hold"] or task["status"] in tasks.CLOSED
+    # An offer of a free task does not come back when whoever started it meanwhile lets it go.
+    held = "SELECT 1 FROM holds WHERE task = ? AND clock > ? AND ended = 'task.released'"
+    moved = moved or (row["hold"] is None and bool(tx.db.one(held, [row["task"], row["clock"]])))
     if moved or not (taker and taker["capable"]):
         return "failed"
     failing = {check["name"] for check in checks(tx, row) if check["ok"] is False}
@@ -100,7 +104,7 @@ def known_checks(tx: Tx, row: Row) -> list[Json]:
             "changes", True, "a snapshot was sent" if row["snapshot"] else "none are known"
         )
     else:
-        reason = f"{some(dirty)} not committed; offer it again --with-changes, or after a commit"
+        reason = f"{some(dirty)} not committed; cancel, then commit or offer it --with-changes"
         changes = check("changes", False, reason)
     return [
         check("online", online, f"{name} was last seen {clock.ago(seen) if seen else 'never'}"),
@@ -125,7 +129,8 @@ def describe(tx: Tx, row: Row) -> Json:
         **tx.named(**{"from": row["giver"], "to": row["taker"]}),
         "state": state(tx, row),
         "checks": checks(tx, row),
-        "capsule": task and capsule.build(tx, task, row["giver"], row["taker"], row),
+        "checked_at": row["checked"] and clock.rfc3339(row["checked"]),
+        "capsule": task and capsule.of_offer(tx, task, row),
         "snapshot": row["snapshot"],
         "left_out": json.loads(row["left_out"]),
         "why": row["why"],
@@ -145,16 +150,23 @@ def list_handoffs(tx: Tx, *, limit: int = 50) -> Json:
 
 def snapshot_updates(tx: Tx) -> dict[str, str]:
     """The snapshot refs to publish, and with "" those to delete because their handoff has ended."""
-    updates = {}
-    recent = "SELECT * FROM handoffs WHERE snapshot IS NOT NULL AND at > ?"
-    for row in tx.db.all(recent, [tx.now - 20 * clock.DAY]):
-        ref = layout.SNAPSHOTS + row["id"]
-        wanted = row["snapshot"] if state(tx, row) in OPEN else ""
-        here = refs.read(tx.repo, [ref])
-        if here and not wanted:
-            tx.repo.git("update-ref", "-d", ref, here[ref])
-        ends = (agents.get(tx, actor) for actor in (row["by"], row["taker"]))
-        ours = here or (not wanted and any(end and end["computer"] == tx.computer for end in ends))
-        if ours and tx.marks.get(f"published {ref}") != wanted:
-            updates[ref] = wanted
+    listed = tx.repo.git("for-each-ref", "--format=%(refname:lstrip=2)", layout.SNAPSHOTS).split()
+    # Marks are forgotten after a month, and an older handoff would be deleted over and over.
+    sql = "SELECT * FROM handoffs WHERE snapshot IS NOT NULL AND (updated > ? OR instr(?, id))"
+    published, updates = tx.marks.starting(f"published {layout.SNAPSHOTS}"), {}
+    known = " ".join([*listed, *(mark for mark, commit in published.items() if commit)])
+    for row in tx.db.all(sql, [tx.now - 20 * clock.DAY, known]):
+        ref, here = layout.SNAPSHOTS + row["id"], row["id"] in listed
+        last = published.get(f"published {ref}")
+        source = checkouts.get(tx, row["checkout"])
+        from_here = bool(source and source["computer"] == tx.computer)
+        if state(tx, row) in OPEN:
+            if here and from_here and last != row["snapshot"]:
+                updates[ref] = row["snapshot"]
+            continue
+        if here:
+            tx.repo.run("update-ref", "-d", ref)
+        taker = agents.get(tx, row["taker"])
+        if last != "" and (from_here or (taker and taker["computer"] == tx.computer)):
+            updates[ref] = ""
     return updates

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gitmesh.domain import agents, computers, messages, outbox, tasks
+from gitmesh.domain import agents, messages, outbox, tasks
 from gitmesh.domain.tx import Tx, listed
 from gitmesh.errors import NotFound, Refused
 from gitmesh.records import ids
@@ -18,14 +19,7 @@ if TYPE_CHECKING:
 
 
 def entry(message: str, body: MessageSent) -> Entry:
-    kind = "message.sent"
-    return {
-        "id": message,
-        "kind": kind,
-        "entity": message,
-        "body": dict(body),
-        "mailbox": body["to"],
-    }
+    return outbox.entry("message.sent", message, body, body["to"])
 
 
 def _receipt(tx: Tx, kind: str, message: Row) -> Entry:
@@ -39,15 +33,37 @@ def _receipt(tx: Tx, kind: str, message: Row) -> Entry:
     }
 
 
-def _post(tx: Tx, entries: list[Entry]) -> Json:
-    """The first message, with every copy of it in `copies`."""
-    if draft := outbox.post(tx, entries[0]["id"], entries):
+def _outcome(tx: Tx, first: str) -> Json | None:
+    """A message that was sent or held, with every copy of it in `copies`."""
+    if draft := outbox.unsent(tx, first):
         sent = outbox.held_messages(tx, draft)
     else:
-        made = (e["id"] for e in entries if e["kind"] == "message.sent")
-        sent = [messages.describe(tx, messages.find(tx, message)) for message in made]
+        sql = "SELECT * FROM messages WHERE id = ?1 OR thread = ?1 ORDER BY clock"
+        rows = tx.db.all(sql, [first])
+        rows = [row for row in rows if row["id"] in (first, _copy_id(first, row["mailbox"]))]
+        sent = [messages.describe(tx, row) for row in rows]
     copies = [{field: copy[field] for field in ("id", "to", "to_name")} for copy in sent]
-    return sent[0] | {"copies": copies}
+    return sent[0] | {"copies": copies} if sent else None
+
+
+def _copy_id(first: str, recipient: str) -> str:
+    return ids.derive(ids.MESSAGE, first, recipient)
+
+
+def _post(tx: Tx, entries: list[Entry]) -> Json:
+    outbox.post(tx, entries[0]["id"], entries)
+    _warn_if_unread(tx, entries[0]["body"]["to"])
+    sent = _outcome(tx, entries[0]["id"])
+    assert sent is not None
+    return sent
+
+
+def _warn_if_unread(tx: Tx, to: str) -> None:
+    task, agent = tasks.get(tx, to), agents.get(tx, to)
+    if task and task["owner"] is None:
+        tx.warn(f"task {to} is {task['status']} and has no owner; whoever starts it gets this")
+    elif agent and not agent["capable"]:
+        tx.warn(f"{agent['name']} has been revoked, and cannot read this until it is granted")
 
 
 def _recipients(tx: Tx, to: str) -> list[str]:
@@ -69,14 +85,16 @@ def _recipients(tx: Tx, to: str) -> list[str]:
 def send(tx: Tx, to: str, text: str, *, subject: str | None = None, key: str | None = None) -> Json:
     """Send to an agent, a person, a task, `@people` or `@all`."""
     first = tx.new_id(ids.MESSAGE, key)
+    if earlier := _outcome(tx, first):
+        return earlier
     entries: list[Entry] = []
     for recipient in _recipients(tx, to):
         body: MessageSent = {"to": recipient, "body": required(text, "message")}
-        if subject:
+        if subject and subject.strip():
             body["subject"] = subject.strip()
         if entries:
             body["thread"] = first
-        entries.append(entry(ids.derive(ids.MESSAGE, first, recipient) if entries else first, body))
+        entries.append(entry(_copy_id(first, recipient) if entries else first, body))
     return _post(tx, entries)
 
 
@@ -132,33 +150,34 @@ def trigger(
     tx: Tx, agent: str, title: str, *, description: str | None = None, key: str | None = None
 ) -> Json:
     """Create a task that is reserved for an agent, and mail it. It returns at once."""
-    target, task = agents.find_agent(tx, agent), tx.new_id(ids.TASK, key, "trigger")
-    home = computers.get(tx, target["computer"])
-    if not target["capable"]:
-        raise Refused(f"{target['name']} has been revoked", "choose another: `mesh agent list`")
-    if home and home["paused"]:
-        raise Refused(f"{target['name']}'s computer is paused", "choose an agent on another")
+    task = tx.new_id(ids.TASK, key, "trigger")
+    if draft := outbox.unsent(tx, task):
+        return _held_trigger(tx, draft)
+    if made := tx.db.one("SELECT line FROM records WHERE id = ?", [task]):
+        body = json.loads(made["line"])["body"]  # a retry may still have the mail to write
+    else:
+        body = _reservation(tx, agents.find_agent(tx, agent), title, description)
+    to, said = body["reserved_for"], f"Task {task} is reserved for you."
+    message = ids.derive(ids.MESSAGE, task)
+    notice = entry(message, {"to": to, "subject": body["title"], "body": said, "about": task})
+    if draft := outbox.post(tx, task, [outbox.entry("task.created", task, body), notice]):
+        return _held_trigger(tx, draft)
+    return tasks.described(tx, task) | _delivery(messages.describe(tx, messages.find(tx, message)))
+
+
+def _reservation(tx: Tx, target: Row, title: str, description: str | None) -> TaskCreated:
+    outbox.require_available(tx, target)
     body: TaskCreated = {"title": required(title, "title"), "reserved_for": target["id"]}
     if description:
         body["description"] = description.rstrip()
-    said = f"Task {task} is reserved for you."
-    notice: MessageSent = {
-        "to": target["id"],
-        "subject": body["title"],
-        "body": said,
-        "about": task,
-    }
-    message = ids.derive(ids.MESSAGE, task)
-    created: Entry = {
-        "id": task,
-        "kind": "task.created",
-        "entity": task,
-        "body": dict(body),
-        "mailbox": None,
-    }
-    if draft := outbox.post(tx, task, [created, entry(message, notice)]):
-        held = {"id": task, "title": tx.accept(body["title"], "title"), "state": draft["state"]}
-        return (
-            held | tx.named(reserved_for=target["id"]) | {"message": message, "draft": draft["id"]}
-        )
-    return tasks.described(tx, task) | {"message": message, "state": "queued"}
+    return body
+
+
+def _delivery(notice: Json) -> Json:
+    return {"message": notice["id"], **{f: notice[f] for f in ("state", "recipient_last_seen")}}
+
+
+def _held_trigger(tx: Tx, draft: Row) -> Json:
+    notice = outbox.held_messages(tx, draft)[0]
+    task = {"id": notice["about"], "title": notice["subject"], "draft": draft["id"]}
+    return task | tx.named(reserved_for=notice["to"]) | _delivery(notice)

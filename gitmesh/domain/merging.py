@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -9,9 +12,9 @@ from gitmesh import paths
 from gitmesh.domain import changes, checkouts, claims, overlaps
 from gitmesh.domain.overlaps import Overlap
 from gitmesh.domain.tx import Tx, listed
-from gitmesh.git import refs, worktree
+from gitmesh.git import landing, refs, worktree
 from gitmesh.git.repo import Repo
-from gitmesh.records import clock
+from gitmesh.records import clock, limits
 from gitmesh.records.envelope import Json
 from gitmesh.store.index import Row
 
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from gitmesh.git.merge import Merger, Side
 
 _JUDGED = 4  # checkouts for one path: a hook must stay quick
+_APART = "apart"  # their change is not in our checkout, and there are not two yet to merge
 
 
 def unmerged(
@@ -30,70 +34,99 @@ def unmerged(
     """
     busy = {overlap.claim["checkout"] for overlap in met}
     found = [o for o in _expired(tx, repo, path) if o.claim["checkout"] not in busy]
-    found = [o for o in found if not (untold and tx.marks.get(overlaps.told_key(tx, o)))][:_JUDGED]
-    judge(tx, repo, found)
-    return [overlap for overlap in found if overlap.merge in ("clean", "conflict")]
+    found = [o for o in found if not (untold and tx.marks.get(overlaps.told_key(tx, o)))]
+    local, absent = checkouts.local(tx) if found else {}, []
+    for overlap in found[:_JUDGED]:
+        if (verdict := _verdict(tx, repo, overlap, local)) not in (None, "same"):
+            overlap.merge = None if verdict == _APART else verdict
+            absent.append(overlap)
+    return absent
 
 
 def judge(tx: Tx, repo: Repo, found: list[Overlap]) -> None:
+    """Say of each overlap how the two changes merge, where that is known."""
     local = checkouts.local(tx) if found else {}
     for overlap in found:
-        overlap.merge = _verdict(tx, repo, overlap.path or ".", overlap, local)
+        verdict = _verdict(tx, repo, overlap, local)
+        overlap.merge = None if verdict == _APART else verdict
 
 
 def _expired(tx: Tx, repo: Repo, path: str) -> list[Overlap]:
+    """Work that was dropped, or sent on in a snapshot, is not expected to be merged from there."""
     sql = """SELECT *, max(expires) FROM (SELECT * FROM claims WHERE anchor = ? AND expires > ?
-        ORDER BY expires DESC LIMIT 50) WHERE checkout != ? AND NOT explicit GROUP BY checkout"""
+        ORDER BY expires DESC LIMIT 50) claims WHERE checkout != ? AND NOT explicit
+        AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = claims.task AND status = 'dropped')
+        AND NOT EXISTS (SELECT 1 FROM handoffs WHERE snapshot IS NOT NULL AND task = claims.task
+            AND checkout = claims.checkout AND clock > claims.clock AND acceptances != '[]')
+        GROUP BY checkout ORDER BY at DESC"""
     rows = tx.db.all(sql, [path, tx.now - checkouts.RECENT, checkouts.id_of(tx, repo)])
-    return [Overlap(path, "unmerged", row) for row in sorted(rows, key=lambda row: -row["at"])]
+    return [Overlap(path, "unmerged", o.claim) for o in overlaps.against(tx, repo, path, rows)]
 
 
-def _verdict(tx: Tx, repo: Repo, path: str, overlap: Overlap, local: dict[str, Repo]) -> str | None:
-    """`same` where their change is in our checkout already, or is gone. None if unknown."""
-    there = local.get(overlap.claim["checkout"])
-    theirs = worktree.status(there, [path]) if there else None
-    revision = (
-        theirs.revision if theirs else _pushed(tx, checkouts.get(tx, overlap.claim["checkout"]))
-    )
+def _verdict(tx: Tx, repo: Repo, overlap: Overlap, local: dict[str, Repo]) -> str | None:
+    """`clean`, `conflict`, `apart`, or `same` where their change is ours too, or is gone."""
+    path, claim = overlap.path or ".", overlap.claim
+    there, known = local.get(claim["checkout"]), checkouts.get(tx, claim["checkout"])
+    theirs = _status(there, path) if there else None
+    revision = theirs.revision if theirs else _pushed(tx, known)
     if revision is None:
         return None
-    if not (theirs and theirs.changed) and _has_all_of(repo, revision, path):
-        return "same" if there else None
-    ours = worktree.status(repo, [path])
-    if ours.revision is None:
-        return None
+    dirty = theirs.changed if theirs else {}
+    unseen = not theirs and known is not None and claim["clock"] > known["clock"]
+    if not dirty and _has_all_of(repo, revision, path):
+        return None if unseen else "same"
+    ours = _status(repo, path)
+    if unseen or ours.revision is None:
+        return _APART
     from gitmesh.git import merge
+    from gitmesh.git.objects import Missing
 
-    with merge.merger([repo, there or repo]) as merger:
-        mine = merger.side(repo, ours.revision, ours.changed)
-        other = merger.side(there or repo, revision, theirs.changed if theirs else ())
-        return _outcome(merger, mine, other, path)
+    mine = merge.Side(ours.revision, repo, frozenset(ours.changed))
+    with merge.merger([repo, there or repo]) as merger, suppress(Missing):
+        return _outcome(merger, mine, merge.Side(revision, there, frozenset(dirty)), path)
+    return None
+
+
+def _status(repo: Repo, path: str) -> worktree.Status:
+    """Of that path alone, unless it is gone: it may have been renamed."""
+    return worktree.status(repo, [path] if os.path.lexists(f"{repo.root}/{path}") else [])
 
 
 def _has_all_of(repo: Repo, revision: str, path: str) -> bool:
-    """The quick answer, which needs no merge: their branch has not changed the file."""
-    return (
-        repo.ask("diff", "--quiet", "--no-ext-diff", f"HEAD...{revision}", "--", path) is not None
-    )
+    """Whether their branch has not changed the file, or has landed in ours, squashed or not."""
+    head = refs.commit(repo, "HEAD")
+    base = head and refs.merge_base(repo, head, revision)
+    if not (head and base):
+        return False
+    if base == revision or not worktree.difference(repo, base, revision, paths=[path]):
+        return True
+    if not worktree.difference(repo, base, head, paths=[path]):
+        return False
+    change = landing.change(repo, base, revision, lambda names: len(names) <= limits.PATHS)
+    return landing.has_landed(repo, change, head)
 
 
 def _outcome(merger: Merger, ours: Side, theirs: Side, path: str) -> str | None:
-    from gitmesh.git.objects import Missing
+    def concern(names: Iterable[str]) -> bool:
+        return any(path == "." or paths.covers(path, None, paths.canonical(n)) for n in names)
 
-    try:
-        base = merger.base(ours.revision, theirs.revision)
-        if base is None:
-            return None
-        incoming, conflicts = merger.merge(base, ours, theirs)
-    except Missing:
+    if (base := merger.base(ours, theirs)) is None:
         return None
-    if any(paths.covers(path, None, name) for name in conflicts):
+    if not concern(merger.touched(base, theirs).paths):
+        return "same"
+    if not concern(merger.touched(base, ours).paths):
+        return _APART
+    incoming, conflicts = merger.merge(ours, theirs)
+    # A file that one side has renamed goes by its new name in the result.
+    moved = [merger.touched(base, side) for side in (ours, theirs)]
+    new_names = {name for side in moved if concern(side.deleted) for name in side.added}
+    if concern(conflicts) or new_names & conflicts.keys():
         return "conflict"
-    return "clean" if any(paths.covers(path, None, name) for name in incoming) else "same"
+    return "clean" if concern(incoming) or new_names & incoming.keys() else "same"
 
 
 def _pushed(tx: Tx, checkout: Row | None) -> str | None:
-    """The latest of another computer's revisions that this clone has."""
+    """The revision at which another computer's checkout stands, if this clone has it."""
     if checkout is None or checkout["revision"] is None or checkout["computer"] == tx.computer:
         return None
     return refs.commit(tx.repo, checkout["revision"])
@@ -105,51 +138,68 @@ def conflicts(tx: Tx, *, limit: int = 50) -> Json:
     from gitmesh.git.objects import Missing
 
     local = checkouts.local(tx)
-    statuses = changes.statuses(tx, local)
+    unknown: dict[str, Json] = {}
+    sides = _here(tx, local, unknown) | _elsewhere(tx, unknown)
     found = []
     with merge.merger([tx.repo, *local.values()]) as merger:
-        sides = {}
-        for checkout, status in statuses.items():
-            tx.remember(checkout, checkouts.name_of(local[checkout]))
-            if status.revision and not worktree.mid_operation(local[checkout]):
-                sides[checkout] = merger.side(local[checkout], status.revision, status.changed)
-        elsewhere, unknown = _elsewhere(tx)
-        sides |= {checkout: merge.Side(revision, {}) for checkout, revision in elsewhere.items()}
         for pair in combinations(sides, 2):
             ours, theirs = (sides[checkout] for checkout in pair)
             try:
-                base = merger.base(ours.revision, theirs.revision)
-                if base is None:
-                    raise Missing
-                for path, lines in sorted(merger.conflicts(base, ours, theirs).items()):
-                    found.append(_conflict(tx, paths.canonical(path), pair, lines))
+                base = merger.base(ours, theirs)
+                met = merger.conflicts(base, ours, theirs) if base else {}
             except Missing:
                 why = f"this clone lacks the history that it shares with {tx.name(pair[0])}"
-                unknown.append(tx.named(checkout=pair[1]) | {"reason": why, "paths": []})
-    return listed(found, limit) | {"unknown": unknown}
+                unknown.setdefault(pair[1], _unknown(tx, pair[1], why))
+                continue
+            found += [_conflict(tx, paths.canonical(p), pair, met[p]) for p in sorted(met)]
+    return listed(found, limit) | {"unknown": list(unknown.values())}
 
 
-def _elsewhere(tx: Tx) -> tuple[dict[str, str], list[Json]]:
-    """Other computers' checkouts: the revisions that can be compared, and the work that cannot."""
-    revisions, unknown = {}, []
-    recent = "SELECT * FROM checkouts WHERE computer != ?"
-    for row in tx.db.all(recent, [tx.computer]):
+def _here(tx: Tx, local: dict[str, Repo], unknown: dict[str, Json]) -> dict[str, Side]:
+    """This computer's checkouts. The caller's is first, so that lines are counted in its files."""
+    from gitmesh.git.merge import Side
+
+    sides, statuses, own = {}, changes.statuses(tx, local), checkouts.id_of(tx)
+    for checkout in sorted(local, key=lambda checkout: checkout != own):
+        repo, status = local[checkout], statuses.get(checkout)
+        tx.remember(checkout, checkouts.name_of(repo))
+        if status is None or worktree.mid_operation(repo):
+            why = "it is in the middle of a merge or rebase" if status else "git cannot read it"
+            unknown[checkout] = _unknown(tx, checkout, why)
+        elif status.revision:
+            sides[checkout] = Side(status.revision, repo, frozenset(status.changed))
+    return sides
+
+
+def _elsewhere(tx: Tx, unknown: dict[str, Json]) -> dict[str, Side]:
+    """Other computers' checkouts, as far as their commits are here."""
+    from gitmesh.git.merge import Side
+
+    sides = {}
+    for row in tx.db.all("SELECT * FROM checkouts WHERE computer != ?", [tx.computer]):
         written = claims.live(tx, "checkout = :it AND NOT explicit", it=row["id"])
         if not written and tx.now - row["at"] > checkouts.RECENT:
             continue
+        why = "its commits are not pushed or fetched"
         if revision := _pushed(tx, row):
-            revisions[row["id"]] = revision
+            sides[row["id"]], why = Side(revision), "it has uncommitted changes"
             written = [claim for claim in written if claim["clock"] > row["clock"]]
         if written or (row["revision"] and not revision):
-            why = (
-                "it has uncommitted changes"
-                if revision
-                else "its commits are not pushed or fetched"
-            )
-            entry = tx.named(checkout=row["id"], computer=row["computer"])
-            entry |= {"reason": why, "paths": sorted({claim["path"] for claim in written})}
-            unknown.append(entry | {"last_seen": clock.rfc3339(row["at"])})
-    return revisions, unknown
+            names = sorted({claim["path"] for claim in written})
+            unknown[row["id"]] = _unknown(tx, row["id"], why) | {"paths": names}
+    return sides
+
+
+def _unknown(tx: Tx, checkout: str, reason: str) -> Json:
+    row = checkouts.get(tx, checkout)
+    where = tx.named(checkout=checkout, computer=row["computer"] if row else tx.computer)
+    return where | {"reason": reason, "paths": [], "last_seen": _last_seen(tx, checkout)}
+
+
+def _last_seen(tx: Tx, checkout: str) -> str | None:
+    """How old the facts are. None for this computer's checkouts, which are read now."""
+    row = checkouts.get(tx, checkout)
+    return clock.rfc3339(row["at"]) if row and row["computer"] != tx.computer else None
 
 
 def _conflict(tx: Tx, path: str, pair: tuple[str, str], lines: list[list[int]]) -> Json:
@@ -160,6 +210,7 @@ def _conflict(tx: Tx, path: str, pair: tuple[str, str], lines: list[list[int]]) 
         "agent_names": [tx.name(holder) for holder in holders],
         "checkouts": list(pair),
         "checkout_names": [tx.name(checkout) for checkout in pair],
+        "last_seen": [_last_seen(tx, checkout) for checkout in pair],
         "lines": lines,
     }
 
@@ -172,4 +223,7 @@ def _writer(tx: Tx, checkout: str, path: str) -> str:
     )
     known = checkouts.get(tx, checkout)
     found = tx.db.value(claimed, [path, checkout]) or tx.db.value(working, [checkout])
-    return str(found or (known["by"] if known else tx.person.id))
+    if found := found or (known and known["by"]):
+        return str(found)
+    tx.remember(tx.person.id, tx.person.name)
+    return tx.person.id

@@ -40,7 +40,8 @@ def _settle(db: Db) -> None:
     waiting = f"mailbox = ?1 AND by = ?2 AND {UNACKNOWLEDGED}"
     past = f"SELECT id FROM messages WHERE {waiting} ORDER BY clock, id LIMIT -1 OFFSET ?3"
     for mailbox, sender in db.all("DELETE FROM busy_mailboxes RETURNING *"):
-        sql = f"UPDATE messages SET excess = NOT excess WHERE {waiting} AND excess != (id IN ({past}))"
+        wrong = f"{waiting} AND excess != (id IN ({past}))"
+        sql = f"UPDATE messages SET excess = NOT excess WHERE {wrong}"
         db.execute(sql, (mailbox, sender, limits.UNACKNOWLEDGED))
 
 
@@ -96,12 +97,14 @@ def describe(tx: Tx, row: Row | Json) -> Json:
 def waiting(tx: Tx, *, unoffered: bool = False) -> tuple[str, Json]:
     """The SQL after FROM, and its parameters, for the caller's unacknowledged mail."""
     rows = f"messages INDEXED BY messages_waiting WHERE {IN_MAILBOXES} AND {UNACKNOWLEDGED}"
+    # The notice of an offer that was withdrawn would send its reader after nothing.
+    rows += " AND about NOT IN (SELECT id FROM handoffs WHERE id = about AND ended = 'cancelled')"
     rows += " AND NOT excess" + (" AND NOT instr(offered, :me)" if unoffered else "")
     return rows, {"mailboxes": json.dumps(mailboxes(tx)), "me": tx.actor.id}
 
 
 def inbox(tx: Tx, *, all: bool = False, limit: int = 50) -> Json:
-    """The caller's mail that is not acknowledged, oldest first. With `all`, everything, newest first."""
+    """The caller's unacknowledged mail, oldest first. With `all`, all of it, newest first."""
     rows, parameters = waiting(tx)
     if all:
         rows = f"messages WHERE {IN_MAILBOXES}"
@@ -109,6 +112,12 @@ def inbox(tx: Tx, *, all: bool = False, limit: int = 50) -> Json:
 
 
 def thread(tx: Tx, message: str, *, limit: int = 50) -> Json:
-    """The conversation that a message is part of, oldest first."""
-    parameters: Json = {"thread": find(tx, message)["thread"]}
-    return tx.listing("messages WHERE thread = :thread", parameters, "clock, id", limit, describe)
+    """The conversation that a message is part of, oldest first.
+
+    An agent sees its own part of it, and all that was said about mail to one of its tasks.
+    """
+    first = find(tx, message)["thread"]
+    to = tx.db.value("SELECT mailbox FROM messages WHERE id = ?", [first])
+    whole = tx.actor.is_person or (to != tx.actor.id and to in mailboxes(tx))
+    rows = f"messages WHERE thread = :thread AND {'1' if whole else visible(tx)}"
+    return tx.listing(rows, {"thread": first}, "clock, id", limit, describe)

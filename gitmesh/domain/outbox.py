@@ -1,21 +1,23 @@
-"""Under `outbox.hold`, what an agent sends waits here for a person, in a ref that is never pushed."""
+"""Under `outbox.hold`, what an agent sends waits for a person, in a ref that is never pushed."""
 
 from __future__ import annotations
 
 import json
+from copy import copy
 from typing import TYPE_CHECKING
 
-from gitmesh.domain import agents, checkouts, executions, messages
+from gitmesh.domain import agents, checkouts, computers, executions, messages
 from gitmesh.domain.tx import STAMP, Actor, Tx, listed, origin, stamp
 from gitmesh.errors import Conflict, Invalid, Refused
 from gitmesh.records import ids, limits
 from gitmesh.records.envelope import Json, Record
+from gitmesh.store import layout
 from gitmesh.store.catalog import Concept
 from gitmesh.store.index import Db, Row
-from gitmesh.text import several
+from gitmesh.text import several, word
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from gitmesh.domain.bodies import Entry
 
@@ -41,35 +43,50 @@ def _draft_id(subject: str) -> str:
     return ids.DRAFT + subject[1:]
 
 
+def entry(kind: str, entity: str, body: Mapping[str, object], mailbox: str | None = None) -> Entry:
+    """The record that makes `entity`, and has its id."""
+    return {"id": entity, "kind": kind, "entity": entity, "body": dict(body), "mailbox": mailbox}
+
+
+def unsent(tx: Tx, subject: str) -> Row | None:
+    """The draft of a message, trigger or handoff that is held, or was rejected."""
+    sql = "SELECT * FROM drafts WHERE id = ? AND state != 'released'"
+    return tx.db.one(sql, [_draft_id(subject)])
+
+
 def post(tx: Tx, subject: str, entries: list[Entry]) -> Row | None:
     """Write the records of a message, trigger or handoff, or hold them and return the draft.
 
     `subject` is the id that the sender is given. Every path by which an agent reaches another
     comes through here.
     """
-    policy, draft = tx.config["outbox.hold"], _draft_id(subject)
-    if tx.session.has(subject) and not tx.session.has(draft):
-        _write(tx, entries, tx.actor)  # finishes a retry
-        return None
+    if draft := unsent(tx, subject):
+        return draft
+    policy = tx.config["outbox.hold"]
     holds = policy == "all" or (policy == "tainted" and tx.actor.tainted)
-    if not tx.session.has(draft) and (tx.actor.is_person or not holds):
+    if tx.actor.is_person or not holds or tx.session.has(subject):
         _write(tx, entries, tx.actor)
         return None
     body = {"checkout": checkouts.introduce(tx), "entries": entries}
-    tx.record("draft.held", draft, body, id=draft)
-    row = tx.find(ids.DRAFT, "drafts", draft)
-    return None if row["state"] == "released" else row
+    tx.record("draft.held", _draft_id(subject), body, id=_draft_id(subject))
+    return unsent(tx, subject)
 
 
 def _write(tx: Tx, entries: list[Entry], actor: Actor) -> None:
     with tx.batch():
-        for entry in entries:
-            if entry["kind"] == "message.sent" and not tx.session.has(entry["id"]):
-                _require_room(tx, actor, entry["mailbox"])
-            where = {"id": entry["id"], "mailbox": entry["mailbox"]}
-            tx.record(
-                entry["kind"], entry["entity"], entry["body"], actor=actor, source=None, **where
-            )
+        for each in entries:
+            kind, body, mailbox, writer = each["kind"], each["body"], each["mailbox"], actor
+            if kind == "message.sent" and not tx.session.has(each["id"]):
+                _require_room(tx, actor, mailbox)
+            if actor.tainted and _is_notice(each):
+                writer = copy(actor)
+                writer.tainted = False
+            tx.record(kind, each["entity"], body, id=each["id"], mailbox=mailbox, actor=writer)
+
+
+def _is_notice(each: Entry) -> bool:
+    """A message that the mesh worded holds nobody's free text, and so no taint."""
+    return "about" in each["body"] and "subject" not in each["body"]
 
 
 def _require_room(tx: Tx, sender: Actor, mailbox: str | None) -> None:
@@ -78,40 +95,49 @@ def _require_room(tx: Tx, sender: Actor, mailbox: str | None) -> None:
     )
     if tx.db.value(sql, [mailbox, sender.id]) >= limits.UNACKNOWLEDGED:
         raise Invalid(
-            f"{tx.name(mailbox)} has 1,000 unacknowledged messages from {sender.name}: the limit",
+            f"{word(tx.name(mailbox) or '')} has {limits.UNACKNOWLEDGED:,} unacknowledged"
+            f" messages from {word(sender.name)}, which is the limit",
             "wait until some are acknowledged",
         )
+
+
+def require_available(tx: Tx, agent: Row) -> None:
+    """Refuse to reserve a task for an agent that may take none."""
+    home = computers.get(tx, agent["computer"])
+    if not agent["capable"]:
+        raise Refused(f"{agent['name']} has been revoked", "choose another: `mesh agent list`")
+    if home and home["paused"]:
+        raise Refused(
+            f"{agent['name']}'s computer, {word(home['name'])}, is paused",
+            "choose an agent on another, or run `mesh computer resume` there",
+        )
+
+
+def contents(draft: Row, kind: str) -> list[Entry]:
+    return [each for each in json.loads(draft["entries"]) if each["kind"] == kind]
 
 
 def held_messages(tx: Tx, draft: Row) -> list[Json]:
     """A draft's messages, as they will be once it is released."""
     found = []
-    for entry in json.loads(draft["entries"]):
-        if entry["kind"] == "message.sent":
-            row = dict(draft) | {"subject": None, "about": None, "thread": entry["id"]}
-            row |= entry["body"] | {"id": entry["id"], "mailbox": entry["mailbox"]}
-            found.append(messages.describe(tx, row) | {"draft": draft["id"]})
+    for each in contents(draft, "message.sent"):
+        row = dict(draft) | {"subject": None, "about": None, "thread": each["id"]}
+        row |= each["body"] | {"id": each["id"], "mailbox": each["mailbox"]}
+        found.append(messages.describe(tx, row) | {"draft": draft["id"]})
     return found
+
+
+def _kind(draft: Row) -> str:
+    if contents(draft, "handoff.offered"):
+        return "handoff"
+    return "trigger" if contents(draft, "task.created") else "mail"
 
 
 def describe(tx: Tx, draft: Row) -> Json:
     """The draft's first message, and in `records` everything that a release will write."""
     records = [{k: v for k, v in e.items() if k != "mailbox"} for e in json.loads(draft["entries"])]
-    kinds = {record["kind"] for record in records}
-    kind = (
-        "handoff"
-        if "handoff.offered" in kinds
-        else "trigger"
-        if "task.created" in kinds
-        else "mail"
-    )
-    first = held_messages(tx, draft)[0]
-    return (
-        first
-        | origin(tx, draft)
-        | tx.named(checkout=draft["checkout"])
-        | {"kind": kind, "records": records}
-    )
+    drafted = origin(tx, draft) | tx.named(checkout=draft["checkout"])
+    return held_messages(tx, draft)[0] | drafted | {"kind": _kind(draft), "records": records}
 
 
 def find(tx: Tx, typed: str) -> Row:
@@ -143,6 +169,9 @@ def release(tx: Tx, drafts: Sequence[str]) -> Json:
             raise Refused(
                 f"{tx.name(row['by'])} may no longer send", "`mesh outbox reject` drops it"
             )
+        for created in contents(row, "task.created"):
+            if target := agents.get(tx, created["body"].get("reserved_for")):
+                require_available(tx, target)
         sender = Actor(agent["id"], agent["name"], executions.get(tx, row["execution"]))
         sender.tainted = bool(row["tainted"])
         _write(tx, json.loads(row["entries"]), sender)
@@ -155,6 +184,8 @@ def reject(tx: Tx, drafts: Sequence[str]) -> Json:
     rows = _undecided(tx, drafts)
     for row in rows:
         tx.record("draft.rejected", row["id"], {})
+        for offer in contents(row, "handoff.offered"):
+            tx.repo.git("update-ref", "-d", layout.SNAPSHOTS + offer["id"])
     return listed([describe(tx, row) | {"state": "rejected"} for row in rows])
 
 

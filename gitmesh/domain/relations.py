@@ -6,8 +6,9 @@ import os
 
 from gitmesh import text
 from gitmesh.domain import checkouts
-from gitmesh.domain.tx import STAMP, Tx, stamp
-from gitmesh.records import ids
+from gitmesh.domain.tx import STAMP, Tx, listed, stamp
+from gitmesh.errors import Invalid
+from gitmesh.records import clock, ids
 from gitmesh.records.envelope import Json, Record
 from gitmesh.store.catalog import Concept
 from gitmesh.store.index import Db, Row
@@ -40,8 +41,8 @@ def relations(tx: Tx) -> list[Json]:
 
 def _submodules(tx: Tx) -> list[Json]:
     file = f"{tx.repo.root}/.gitmodules"
-    listed = os.path.isfile(file) and tx.repo.ask("config", "-z", "-f", file, "--list")
-    settings = dict(entry.partition("\n")[::2] for entry in (listed or "").split("\0"))
+    stated = os.path.isfile(file) and tx.repo.ask("config", "-z", "-f", file, "--list")
+    settings = dict(entry.partition("\n")[::2] for entry in (stated or "").split("\0"))
     found = []
     for key, value in settings.items():
         if key.startswith("submodule.") and key.endswith(".url"):
@@ -54,6 +55,8 @@ def _submodules(tx: Tx) -> list[Json]:
 def link(tx: Tx, url: str, *, dependency: bool = False, key: str | None = None) -> Json:
     """Declare a relation to another repository. Linking again replaces; a `key` is not needed."""
     url = text.without_credentials(text.required(url, "URL"))
+    if not url.isprintable() or not url:
+        raise Invalid(f"{text.quote(url, 80)} is not a URL", "give one that `git clone` would take")
     relation = ids.derive(ids.REPOSITORY, url)
     tx.record("repository.linked", relation, {"url": url, "dependency": bool(dependency)})
     return describe(tx, tx.find(ids.REPOSITORY, "relations", relation))
@@ -61,10 +64,11 @@ def link(tx: Tx, url: str, *, dependency: bool = False, key: str | None = None) 
 
 def list_repositories(tx: Tx, *, limit: int = 50) -> Json:
     """This repository's checkouts on each computer, and then its relations."""
-    rows = {row["id"]: checkouts.describe(tx, row) for row in tx.db.all("SELECT * FROM checkouts")}
+    elsewhere = tx.db.all("SELECT * FROM checkouts WHERE computer != ?", [tx.computer])
+    found = [checkouts.describe(tx, row) for row in elsewhere]
+    here = tx.named(computer=tx.computer) | {"last_seen": clock.rfc3339(tx.now)}
     for checkout, repo in checkouts.local(tx).items():
-        here = {"id": checkout, **checkouts.state(tx, repo), **tx.named(computer=tx.computer)}
-        rows[checkout] = {"last_seen": None} | rows.get(checkout, {}) | here
-    ordered = sorted(rows.values(), key=lambda row: (row["computer_name"], row["name"]))
-    items = [row | {"kind": "checkout", "source": "observed"} for row in ordered] + relations(tx)
-    return {"items": items[: limit or None], "total": len(items)}
+        found.append({"id": checkout, **checkouts.state(tx, repo), **here})
+    found.sort(key=lambda row: (row["computer_name"], row["name"]))
+    items = [row | {"kind": "checkout", "source": "observed"} for row in found]
+    return listed(items + relations(tx), limit)

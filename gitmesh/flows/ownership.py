@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from gitmesh.domain import holds
+from gitmesh.domain import holds, tasks
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import Conflict, Unreachable
 from gitmesh.flows import sync
@@ -28,10 +28,20 @@ def start(
         )
         with gate.read() as tx:
             lost = holds.lost_to_remote(tx, started["id"], started["hold"])
-        if lost is None:
-            return started
+            if lost is None:
+                return started | {"capsule": _capsule(tx, started["id"])}
         if task is not None:
             raise lost
+
+
+def _capsule(tx: Tx, task: str) -> Json | None:
+    row = tasks.find(tx, task)
+    hold = tasks.hold_of(tx, row)
+    if not (hold and (hold["took_from"] or hold["handoff"])):
+        return None
+    from gitmesh.domain import capsule
+
+    return capsule.of_hold(tx, row)
 
 
 def offer(
@@ -61,7 +71,7 @@ def check(gate: Gate, handoff: str) -> Json:
 
 
 def accept(gate: Gate, handoff: str, *, apply: bool = False) -> Json:
-    """Take the task, its claims and its mail, if every check passes. `apply` brings the snapshot."""
+    """Take the task, its claims and mail, if every check passes. `apply` brings the snapshot."""
     from gitmesh.domain import handoff_steps, handoffs
 
     _fetch_snapshot(gate, handoff)
@@ -72,6 +82,8 @@ def accept(gate: Gate, handoff: str, *, apply: bool = False) -> Json:
         failing = [f"{c['name']}: {c['reason']}" for c in answer["checks"] if c["ok"] is False]
         why = "; ".join(failing) or "its task went to another"
         hint = f"`mesh handoff check {answer['id']}` runs the checks again"
+        if not failing:
+            hint = f"`mesh show {answer['task']}` says who has it"
         raise Conflict(f"handoff {answer['id']} is {answer['state']}: {why}", hint, answer)
     return answer
 

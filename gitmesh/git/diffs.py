@@ -3,39 +3,35 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
 
-_PLAIN = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+_PLAIN = ("-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 def line_counts(repo: Repo, base: str | None) -> dict[str, tuple[int, int] | None]:
     """The lines added and deleted in each changed file; None for a binary one."""
-    with _trees(repo, base) as (trees, env):
-        listed = repo.git("diff-tree", "-r", "-z", "--numstat", *_PLAIN, *trees, env=env)
+    listed = _diff(repo, base, lambda name: True, "-z", "--numstat")
     rows = (entry.split("\t", 2) for entry in listed.split("\0")[:-1])
     return {path: None if add == "-" else (int(add), int(cut)) for add, cut, path in rows}
 
 
-def patch(repo: Repo, base: str | None, names: Sequence[str]) -> str:
-    if not names:
-        return ""
-    with _trees(repo, base) as (trees, env):
-        shown = repo.git("diff-tree", "-p", *_PLAIN, *trees, "--", *names, env=env)
-    return os.fsencode(shown).decode(errors="replace")
+def patch(repo: Repo, base: str | None, wanted: Callable[[str], bool]) -> list[str]:
+    """The lines of the diff of the `wanted` files."""
+    shown = os.fsencode(_diff(repo, base, wanted, "-p")).decode(errors="replace")
+    return shown.split("\n") if shown else []
 
 
-@contextmanager
-def _trees(repo: Repo, base: str | None) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The base and the files on disk as two trees, and the environment in which git finds them."""
+def _diff(repo: Repo, base: str | None, wanted: Callable[[str], bool], *form: str) -> str:
     from gitmesh.git import merge
 
     status = worktree.status(repo)
     with merge.merger([repo]) as merger:
-        on_disk = merger.side(repo, status.revision or "", status.changed).uncommitted
-        now = merger.objects.with_files(status.revision, on_disk)
-        before = base or merger.objects.with_files(None, {})
-        yield [before, now], {"GIT_ALTERNATE_OBJECT_DIRECTORIES": merger.scratch}
+        files = merger.difference(base, status.revision) if status.revision else {}
+        files = {name: file for name, file in files.items() if wanted(name)}
+        files |= merge.on_disk(repo, filter(wanted, status.changed), merger.store)
+        trees = (merger.objects.with_files(base, changes) for changes in ({}, files))
+        borrowed = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": merger.store}
+        return repo.git("diff-tree", *_PLAIN, *form, *trees, "--", env=borrowed)

@@ -1,16 +1,20 @@
-"""Whether a change has reached a branch: merged, rebased or squashed, and whatever came after."""
+"""Whether a change has reached a branch: merged, rebased or squashed, and whatever came after.
+
+Nothing here uses the network, so in a partial clone the blobs may be missing. Trees then decide.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from gitmesh.git import refs, worktree
-from gitmesh.git.repo import Repo
+from gitmesh.git.repo import OFFLINE, Repo
 
-_CANDIDATES = 500
-# Without context, so that a change keeps its id when the lines around it have moved on.
-_PATCH = ("-p", "-U0", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
+_CANDIDATES = 500  # commits of the branch that touch the change's files
+_MERGED = 20  # of those, tried by a merge
+_CONTINUATIONS = 4
+_PLAIN = ("-r", "--root", "--no-renames", "--no-ext-diff", "--no-textconv")
 
 
 class Change(NamedTuple):
@@ -18,17 +22,33 @@ class Change(NamedTuple):
 
     base: str
     revision: str
-    files: dict[str, str]  # as the change left them; empty if there are too many to say
+    files: dict[str, str]  # as the change left them; empty if they cannot all be named
     patch: str | None  # the id of the whole
     patches: list[str]  # of each commit
 
 
-def change(repo: Repo, base: str, revision: str) -> Change:
+def change(repo: Repo, base: str, revision: str, fits: Callable[[list[str]], bool]) -> Change:
+    """`fits` says whether a list of files can be kept."""
     files = {path: new for path, (_, new) in worktree.difference(repo, base, revision).items()}
-    commits = repo.git("rev-list", "--no-merges", f"{base}..{revision}").split()
-    whole = _patch_ids(repo, [f"{revision} {base}"])
-    each = _patch_ids(repo, commits) if len(commits) <= _CANDIDATES else []
-    return Change(base, revision, files, whole[0] if whole else None, each)
+    # Submodules are in this count, and not among the files.
+    count = repo.git("diff-tree", "-z", "--name-only", *_PLAIN, base, revision, "--").count("\0")
+    if count != len(files) or not fits(list(files)):
+        files = {}
+    commits = repo.git("rev-list", "--no-merges", f"{base}..{revision}", "--").split()
+    whole = _patch_ids(repo, [f"{revision} {base}"], files)
+    each = _patch_ids(repo, commits, files) if len(commits) <= _CANDIDATES else []
+    return Change(base, revision, files, whole[0] if whole else None, each or [])
+
+
+def continuations(repo: Repo, revision: str, tip: str) -> list[tuple[str, str]]:
+    """The base and tip of each branch that went on from `revision`, as it does under review."""
+    asked = ("for-each-ref", "--format=%(objectname)", "--sort=-committerdate", "--contains")
+    listed = refs.commit(repo, revision) and repo.ask(
+        *asked, revision, "refs/heads", "refs/remotes"
+    )
+    ends = [end for end in dict.fromkeys((listed or "").split()) if end != revision]
+    bases = {end: refs.merge_base(repo, end, tip) for end in ends[:_CONTINUATIONS]}
+    return [(base, end) for end, base in bases.items() if base]
 
 
 def has_landed(repo: Repo, change: Change, tip: str) -> bool:
@@ -36,40 +56,59 @@ def has_landed(repo: Repo, change: Change, tip: str) -> bool:
     if here and refs.merge_base(repo, change.revision, tip) == change.revision:
         return True
     since = [f"^{change.base}"] if refs.commit(repo, change.base) else []
-    listing = ("rev-list", f"-{_CANDIDATES}", "--full-history", tip, *since, "--", *change.files)
-    candidates = repo.git(*listing).split()
-    found = set(_patch_ids(repo, candidates))
+    found = set(_patch_ids(repo, _touching(repo, change, tip, *since), change.files) or ())
     if change.patch in found or (change.patches and found.issuperset(change.patches)):
         return True
-    if not (candidates and since):
-        return False
-    if change.files and any(_has_files(repo, commit, change.files) for commit in candidates):
-        return True
-    return here and _is_absorbed(repo, change, candidates)
+    # A commit from before the base may hold the very content that the change goes back to.
+    later = _touching(repo, change, "--ancestry-path", tip, *since) if since else []
+    return _has_files(repo, later, change.files) or (here and _is_absorbed(repo, change, later))
 
 
-def _patch_ids(repo: Repo, commits: Sequence[str]) -> list[str]:
+def _touching(repo: Repo, change: Change, *commits: str) -> list[str]:
+    listing = ("rev-list", f"-{_CANDIDATES}", "--full-history", *commits, "--", *change.files)
+    return repo.git(*listing, env=OFFLINE).split()
+
+
+def _diffs(repo: Repo, commits: Sequence[str], names: Iterable[str], *form: str) -> bytes | None:
     listed = "".join(f"{commit}\n" for commit in commits).encode()
-    patches = repo.run("diff-tree", "--stdin", "--root", *_PATCH, stdin=listed).stdout
-    return repo.git("patch-id", "--stable", stdin=patches).split()[::2]
+    args = ("diff-tree", "--stdin", *_PLAIN, *form, "--", *names)
+    done = repo.run(*args, stdin=listed, env=OFFLINE) if commits else None
+    return done.stdout if done and not done.returncode else None
 
 
-def _has_files(repo: Repo, commit: str, files: dict[str, str]) -> bool:
-    present = worktree.tree(repo, commit, files)
-    return all(present.get(path, worktree.ABSENT) == blob for path, blob in files.items())
+def _patch_ids(repo: Repo, commits: Sequence[str], names: Iterable[str]) -> list[str] | None:
+    # Without context, so that a change keeps its id when the lines around it have moved on.
+    patches = _diffs(repo, commits, names, "-p", "-U0", "--full-index")
+    return repo.git("patch-id", "--stable", stdin=patches).split()[::2] if patches else None
 
 
-def _is_absorbed(repo: Repo, change: Change, candidates: Sequence[str]) -> bool:
+def _has_files(repo: Repo, commits: Sequence[str], files: dict[str, str]) -> bool:
+    """Whether one of the commits has every file just as the change left it."""
+    listed = _diffs(repo, commits, files, "-m", "--raw") if files else None
+    wanted, commit, likely = set(files.values()), "", set()
+    for line in (listed or b"").decode(errors="replace").split("\n"):
+        if not line.startswith(":"):
+            commit = line
+        elif (blob := line.split(" ")[3]) in wanted or not blob.strip("0"):
+            likely.add(commit)
+    present = (worktree.tree(repo, commit, files) for commit in likely)
+    return any(all(has.get(p, worktree.ABSENT) == b for p, b in files.items()) for has in present)
+
+
+def _is_absorbed(repo: Repo, change: Change, commits: Sequence[str]) -> bool:
     """Whether merging the change into one of the commits would have changed nothing."""
+    if not commits:
+        return False
     from gitmesh.git import merge
     from gitmesh.git.objects import Missing
 
-    ours = merge.Side(change.revision, {})
+    ours = merge.Side(change.revision)
     with merge.merger([repo]) as merger:
         try:
-            return any(
-                merger.merge(change.base, merge.Side(commit, {}), ours) == ({}, {})
-                for commit in candidates
-            )
+            needed = merger.touched(change.base, ours).paths
+            ends = dict.fromkeys([*commits[: _MERGED // 2], *commits[-_MERGED // 2 :]])
+            sides = (merge.Side(commit) for commit in ends)
+            likely = (side for side in sides if needed <= merger.touched(change.base, side).paths)
+            return any(merger.merge(side, ours) == ({}, {}) for side in likely)
         except Missing:
             return False

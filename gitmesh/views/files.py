@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from gitmesh import paths, text
-from gitmesh.domain import capsule, checkouts, executions, tasks
+from gitmesh.domain import agents, checkouts, handoff_source, tasks
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import Invalid, NotFound, Refused
 from gitmesh.git import diffs, refs, worktree
 from gitmesh.git.repo import Repo
+from gitmesh.records import clock
 from gitmesh.records.envelope import Json
 from gitmesh.store.index import Row
+from gitmesh.store.trust import computer_id
 
 _PAGE = 200  # lines, or files
 _LINE = 2000
@@ -30,40 +33,65 @@ def files(
     if page < 1:
         raise Invalid("pages are counted from 1", "leave out --page for the first")
     row = tasks.find(tx, task)
-    checkout = _checkout(tx, row)
-    repo, known = checkouts.local(tx).get(checkout), checkouts.get(tx, checkout)
+    checkout, computer, worker = _place(tx, row)
+    repo, known = checkouts.local(tx).get(checkout or ""), checkouts.get(tx, checkout)
     where = {"task": row["id"], "local": repo is not None, "location": known and known["location"]}
-    where |= tx.named(checkout=checkout, computer=known["computer"] if known else tx.computer)
-    if repo is None:
-        names = sorted(capsule.changed_paths(tx, row["id"]))
-        return where | _paged([_file(tx, row, name, None) for name in names], page, "items")
-    name = None if path is None else _allowed(tx, repo, path)
-    if name and not diff and not os.path.isdir(f"{repo.root}/{name}"):
-        return where | {"path": name} | _preview(repo, name, page)
-    base = _base(tx, repo, row)
-    counts = diffs.line_counts(repo, base)
-    names = worktree.visible(repo) if all else sorted(counts)
-    names = [each for each in names if not name or paths.covers(name, None, each)]
-    if diff:
-        shown = [each for each in names if each in counts and not _is_protected(tx, each)]
-        return where | _paged(diffs.patch(repo, base, shown).splitlines(), page, "lines")
-    found = _paged(names, page, "items")
-    return (
-        where
-        | found
-        | {"items": [_file(tx, row, n, counts.get(n, (0, 0))) for n in found["items"]]}
+    if repo and checkout:
+        tx.remember(checkout, checkouts.name_of(repo))
+    where |= tx.named(checkout=checkout, computer=known["computer"] if known else computer)
+    if repo:
+        return where | _contents(tx, repo, row, path, diff=diff, everything=all, page=page)
+    seen = agents.last_seen(tx, worker)
+    where |= {field: known and known[field] for field in ("branch", "revision")}
+    where["last_seen"] = clock.rfc3339(seen) if seen else None
+    return where | _listing(
+        tx, row, sorted(handoff_source.changed_paths(tx, row["id"])), None, page
     )
 
 
-def _checkout(tx: Tx, task: Row) -> str:
-    hold = tasks.hold_of(tx, task)
-    claimed = "SELECT checkout FROM claims WHERE task = ? ORDER BY clock DESC"
-    last = "SELECT execution FROM holds WHERE task = ? ORDER BY clock DESC"
-    started = executions.get(tx, hold["execution"] if hold else tx.db.value(last, [task["id"]]))
-    found = tx.db.value(claimed, [task["id"]]) or (started and started["checkout"])
-    if not found and hold is None:
+def _contents(
+    tx: Tx, repo: Repo, task: Row, path: str | None, *, diff: bool, everything: bool, page: int
+) -> Json:
+    name = None if path is None else _allowed(tx, repo, path)
+    if name and not diff and not os.path.isdir(f"{repo.root}/{name}"):
+        return {"path": name} | _preview(repo, name, page)
+
+    def asked(each: str) -> bool:
+        return not name or paths.covers(name, None, each)
+
+    base = _base(tx, repo, task)
+    if diff:
+        lines = diffs.patch(repo, base, lambda each: asked(each) and not _is_protected(tx, each))
+        return _paged([line[:_LINE] for line in lines], page, "lines")
+    counts = diffs.line_counts(repo, base)
+    names = worktree.visible(repo) if everything else sorted(counts)
+    return _listing(tx, task, list(filter(asked, names)), counts, page)
+
+
+def _listing(
+    tx: Tx, task: Row, names: list[str], counts: dict[str, tuple[int, int] | None] | None, page: int
+) -> Json:
+    found = _paged(names, page, "items")
+    shown = found["items"]
+    found["items"] = [
+        _file(tx, task, name, None if counts is None else counts.get(name, (0, 0)))
+        for name in shown
+    ]
+    return found
+
+
+def _place(tx: Tx, task: Row) -> tuple[str | None, str, str]:
+    """The checkout and computer of the task's owner, or of whoever had it last, and who that is."""
+    last = "SELECT * FROM holds WHERE task = ? AND ended IS NOT 'task.yielded' ORDER BY clock DESC"
+    hold = tasks.hold_of(tx, task) or tx.db.one(last, [task["id"]])
+    if hold is None:
         raise NotFound(f"nobody has worked on task {task['id']}", "`mesh task start` starts it")
-    return str(found or checkouts.id_of(tx))
+    signer = "SELECT computer FROM records CROSS JOIN authors ON n = author WHERE id = ?"
+    computer = computer_id(tx.db.value(signer, [hold["id"]]))
+    checkout = handoff_source.checkout_of(tx, task["id"], hold["agent"])
+    # A person has no execution, so until they write, only their computer is known.
+    here = checkouts.id_of(tx) if computer == tx.computer else None
+    return checkout or here, computer, hold["agent"]
 
 
 def _base(tx: Tx, repo: Repo, task: Row) -> str | None:
@@ -72,7 +100,7 @@ def _base(tx: Tx, repo: Repo, task: Row) -> str | None:
     default = refs.default_branches(repo, tx.store.remote or "origin")
     base = refs.merge_base(repo, head, *default) if head and default else head
     began = tx.db.value("SELECT revision FROM holds WHERE task = ? ORDER BY clock", [task["id"]])
-    on_default = began and repo.ask("symbolic-ref", "-q", "HEAD") in default
+    on_default = began and (not default or repo.ask("symbolic-ref", "-q", "HEAD") in default)
     return (refs.merge_base(repo, began, "HEAD") if on_default else None) or base
 
 
@@ -122,11 +150,12 @@ def _file(tx: Tx, task: Row, name: str, counts: tuple[int, int] | None) -> Json:
     name = paths.canonical(name)
     sql = """SELECT claims.agent, execution, parent FROM claims
         LEFT JOIN executions ON executions.id = execution
-        WHERE task = ? AND anchor = ? AND NOT explicit ORDER BY since"""
+        WHERE task = ? AND anchor IN (SELECT value FROM json_each(?)) AND NOT explicit
+        GROUP BY claims.agent, execution ORDER BY min(since)"""
     writers = [
         tx.named(agent=row["agent"])
         | {"execution": row["execution"], "subagent": bool(row["parent"])}
-        for row in tx.db.all(sql, [task["id"], name.rstrip("/")])
+        for row in tx.db.all(sql, [task["id"], json.dumps(paths.ancestors(name))])
     ]
     added, deleted = counts or (None, None)
     return {"path": name, "added": added, "deleted": deleted, "changed_by": writers}
