@@ -132,7 +132,7 @@ class Gate:
             for lost, sentence in holds.losses(tx):
                 if tx.marks.once(f"told {lost['id']}"):
                     tx.warn(sentence)
-        if tx.session.state["foreign"]:
+        if tx.session.state.get("foreign"):
             tx.warn(f"{self.store.remote}'s mesh is another workspace's; `mesh sync` says more")
         return result | {"marker": text.TAINT_MARKER} if _holds_taint(result) else result
 

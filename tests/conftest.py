@@ -1,6 +1,10 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gitmesh.records import clock
+from tests.support import audit
 from tests.support.world import World
 
 settings.register_profile(
@@ -9,9 +13,30 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_sessionfinish(session):
+    """Where every optional tool has been installed, a skipped test is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("GITMESH_TEST_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture
 def world(tmp_path):
-    return World(tmp_path)
+    made = World(tmp_path)
+    yield made
+    if not made.forges:
+        assert audit.invalid_records(made) == [], "set `world.forges` if that was on purpose"
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Call it with a duration to move this process's clock on by that much."""
+
+    def move(duration):
+        now, step = clock.now, clock.duration(duration)
+        monkeypatch.setattr(clock, "now", lambda: now() + step)
+
+    return move
 
 
 @pytest.fixture

@@ -58,8 +58,10 @@ def resolve(db: Db, key: str | None) -> None:
     if key is not None:
         passed = db.value("SELECT max(clock) FROM results WHERE key = ?", [key]) or 0
         for was, moment in ((0, "<"), (1, ">=")):
-            sql = f"UPDATE attempts SET resolved = ? WHERE key = ? AND resolved = ? AND clock {moment} ?"
-            db.execute(sql, (1 - was, key, was, passed))
+            wrong = f"key = ? AND resolved = ? AND clock {moment} ?"
+            db.execute(
+                f"UPDATE attempts SET resolved = 1 - resolved WHERE {wrong}", (key, was, passed)
+            )
 
 
 def visible(tx: Tx) -> str:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def add(
     tx: Tx, patterns: Sequence[str], *, duration: str | None = None, key: str | None = None
 ) -> Json:
-    """Claim paths or patterns ahead of writing them. Claiming again renews; a `key` is not needed."""
+    """Claim paths or patterns ahead of writing. Claiming again renews, with a `key` or not."""
     patterns = text.several(patterns)
     if not 0 < len(patterns) <= limits.PATHS:
         raise Invalid(f"give from 1 to {limits.PATHS} patterns", "a directory covers what is in it")

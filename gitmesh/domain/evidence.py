@@ -88,7 +88,7 @@ class Content:
         return ("current" if pin["content"] == self.digest else "unknown"), []
 
     def _since(self, revision: str | None) -> dict[str, str] | None:
-        """What `revision` had, of each file that may differ from it here. None if it is not here."""
+        """What `revision` had of each file that may differ here. None if the clone lacks it."""
         head = self.status.revision
         if revision == head:
             return self.status.changed

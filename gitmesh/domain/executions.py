@@ -64,6 +64,7 @@ def live(tx: Tx, where: str = "1", **parameters: object) -> list[Row]:
         "SELECT executions.*, max(authors.seen) AS seen FROM authors INDEXED BY authors_by_time"
         " CROSS JOIN executions ON id = execution AND agent = by"
         f" WHERE authors.seen > :since AND standing = 'counts' AND ended IS NULL AND {where}"
+        " AND NOT EXISTS (SELECT 1 FROM executions up WHERE up.id = executions.parent AND up.ended)"
         " GROUP BY id ORDER BY seen DESC",
         {"since": tx.now - tx.config.duration("tasks.stale_after"), **parameters},
     )

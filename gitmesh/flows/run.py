@@ -60,7 +60,7 @@ def run(
 
 
 def _execute(gate: Gate, argv: Sequence[str], sinks: dict[str, int]) -> tuple[int, str, bool]:
-    """The exit status as a shell gives it, the end of the output, and whether it was told to stop."""
+    """The exit status as a shell gives it, the end of the output, and whether it was stopped."""
     try:
         child = subprocess.Popen(
             argv, cwd=gate.cwd, env=gate.repo.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE

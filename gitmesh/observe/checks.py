@@ -1,4 +1,4 @@
-"""Whether a shell command is a check, such as a test run, and whether its exit status is the check's."""
+"""Whether a shell command is a check, such as a test run, and if its exit status is the check's."""
 
 from __future__ import annotations
 

@@ -159,7 +159,10 @@ def _journal(tx: Tx, turn: Json, tally: Json, event: Event, names: set[str]) -> 
     failure = None
     if last and body["outcome"] == "failed":
         failure = runs.Failure(*(last[field] for field in runs.Failure._fields))
-    runs.journal(tx, turn["run"], body, failure, tasks.current(tx) or turn["task"])
+    # The task may have been closed by now, or even started and closed within the turn.
+    since = "SELECT task FROM holds WHERE execution = ? AND at >= ? ORDER BY clock DESC"
+    task = tasks.current(tx) or tx.db.value(since, [tx.actor.execution, turn["at"]]) or turn["task"]
+    runs.journal(tx, turn["run"], body, failure, task)
 
 
 def _outcome(

@@ -123,7 +123,7 @@ def _stops(tx: Tx, repo: Repo, overlap: Overlap, level: str) -> bool:
 
 
 def _is_busy(tx: Tx, repo: Repo, overlap: Overlap) -> bool:
-    """Whether the holder's change is uncommitted or its turn is running, and it came before ours."""
+    """Whether the holder's change is uncommitted and came before ours, or its turn is running."""
     claim, name = overlap.claim, overlap.path
     if claim["explicit"]:
         return True

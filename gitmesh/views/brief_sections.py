@@ -275,7 +275,7 @@ def _attempt(tx: Tx, row: Row) -> str:
 
 def _dead_ends(tx: Tx) -> str:
     """An interrupted attempt is none, nor is a resolved one unless its check is flaky."""
-    flaky = "SELECT 1 FROM results WHERE results.content = attempts.content AND +results.key = attempts.key"
+    flaky = "SELECT 1 FROM results r WHERE r.content = attempts.content AND +r.key = attempts.key"
     return (
         f"cause != 'interrupted' AND (NOT resolved OR EXISTS ({flaky})) AND {attempts.visible(tx)}"
     )

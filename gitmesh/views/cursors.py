@@ -1,4 +1,4 @@
-"""A cursor is the index's epoch and an order of arrival. A time would miss what sync brings late."""
+"""A cursor is the index's epoch and a count of arrivals: a time would miss what comes late."""
 
 from __future__ import annotations
 

@@ -28,8 +28,10 @@ def visible(tx: Tx) -> str:
     if tx.actor.is_person:
         return counts
     return f"""{counts} AND CASE substr(entity, 1, 1)
-        WHEN 'x' THEN EXISTS (SELECT 1 FROM attempts WHERE attempts.id = entity AND {attempts.visible(tx)})
-        WHEN 'm' THEN EXISTS (SELECT 1 FROM messages WHERE messages.id = entity AND {messages.visible(tx)})
+        WHEN 'x' THEN EXISTS (SELECT 1 FROM attempts WHERE attempts.id = entity
+            AND {attempts.visible(tx)})
+        WHEN 'm' THEN EXISTS (SELECT 1 FROM messages WHERE messages.id = entity
+            AND {messages.visible(tx)})
         ELSE kind NOT LIKE 'draft.%' END"""
 
 

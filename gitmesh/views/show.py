@@ -53,7 +53,8 @@ def _identify(tx: Tx, typed: str) -> str:
     start = typed.lower()
     starts = [start] if start[1:2] == "-" else [f"{letter}-{start}" for letter in catalog.NOUN_OF]
     column = "id" if start.startswith(f"{ids.RECORD}-") else "entity"
-    sql = f"SELECT DISTINCT {column} FROM records WHERE {column} >= ?1 AND {column} < ?1 || '~' LIMIT 6"
+    begins = f"{column} >= ?1 AND {column} < ?1 || '~'"
+    sql = f"SELECT DISTINCT {column} FROM records WHERE {begins} LIMIT 6"
     named = tx.db.column("SELECT id FROM actors WHERE name = ?", [typed])
     found = named or [entity for each in starts if start for entity in tx.db.column(sql, [each])]
     if len(found) > 1:
@@ -96,7 +97,8 @@ def _task(tx: Tx, task: Row) -> Json:
 def _chain(tx: Tx, task: str) -> list[Json]:
     """The executions that held the task or wrote for it, in order, with their subagents inside."""
     sql = """WITH worked (id) AS (
-            SELECT execution FROM holds WHERE task = ?1 UNION SELECT execution FROM runs WHERE task = ?1
+            SELECT execution FROM holds WHERE task = ?1
+            UNION SELECT execution FROM runs WHERE task = ?1
             UNION SELECT execution FROM claims WHERE task = ?1)
         SELECT * FROM executions WHERE id IN (
             SELECT coalesce(parent, id) FROM executions WHERE id IN worked) ORDER BY started, id"""

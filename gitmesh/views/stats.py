@@ -75,7 +75,7 @@ def stats(tx: Tx) -> Json:
 
 
 def _attempts(tx: Tx) -> Iterator[tuple[Party, int]]:
-    """One repeats another if it says the same, or is the same command failing on the same content."""
+    """A repeat says the same, or is the same command failing on the same content."""
     seen = set()
     for row in tx.db.execute("SELECT * FROM attempts WHERE cause != 'interrupted' ORDER BY clock"):
         same = (row["key"], row["content"]) if row["key"] else " ".join(row["text"].lower().split())
@@ -90,6 +90,7 @@ def _overlaps(tx: Tx) -> Iterator[tuple[Party, Party]]:
         LEFT JOIN executions ON executions.id = other.execution
         WHERE other.since < one.since AND coalesce(ended, other.expires) > one.since
             AND NOT (other.released OR one.unattributed OR other.unattributed)
-            AND (other.agent != one.agent OR (one.agent LIKE 'p-%' AND other.checkout != one.checkout))"""
+            AND (other.agent != one.agent
+                OR (one.agent LIKE 'p-%' AND other.checkout != one.checkout))"""
     for row in tx.db.execute(sql):
         yield (row[0], row[1]), (row[2], row[3])

@@ -20,6 +20,7 @@ class World:
     def __init__(self, path):
         self.path = Path(path).resolve()
         self.clones = []
+        self.forges = False  # whether a test signs bad records with a real computer's key
 
     def computer(self, name="laptop", git=GIT):
         return Computer(self, name, git)

@@ -1,0 +1,82 @@
+import signal
+import subprocess
+import sys
+
+
+def test_input_output_and_exit_status_pass_through(repo):
+    script = "cat; echo to-stderr >&2; exit 7"
+    done = repo.mesh("run", "--", "sh", "-c", script, input="from stdin\n", status=7)
+    assert done.stdout == "from stdin\n"
+    assert done.stderr.startswith("to-stderr\nmesh: failed; recorded attempt x-")
+    assert repo.json("attempt", "list")["items"][0]["exit_status"] == 7
+
+
+def test_the_commands_own_options_are_not_ours(repo):
+    assert repo.mesh("run", "echo", "--json", "-h").stdout == "--json -h\n"
+
+
+def test_a_command_that_is_not_found_is_an_error_and_no_attempt(repo):
+    before = repo.records()
+    assert (
+        "cannot run 'no-such-program'" in repo.mesh("run", "--", "no-such-program", status=1).stderr
+    )
+    assert repo.records() == before
+
+
+def test_a_signal_reaches_the_command_and_the_run_is_no_dead_end(repo):
+    script = "trap 'echo caught; exit 9' TERM; echo ready; while :; do sleep 0.05; done"
+    running = repo.spawn("mesh", "run", "--", "sh", "-c", script)
+    assert running.stdout.readline() == "ready\n"
+    running.send_signal(signal.SIGTERM)
+    assert (running.communicate()[0], running.returncode) == ("caught\n", 9)
+    assert repo.api().attempt_list()["items"][0]["cause"] == "interrupted"
+    repo.mesh("run", "--", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    assert repo.api().attempt_list()["items"][0]["cause"] == "failed"
+
+
+def test_a_server_left_running_does_not_hold_the_run(repo):
+    gate = repo.computer.home / "gate"
+    repo.mesh("run", "--", "sh", "-c", f"(until [ -e {gate} ]; do sleep 0.1; done) &")
+    gate.touch()
+    assert len(repo.records("result.added")) == 1
+
+
+def test_memory_stays_flat_for_a_gigabyte_of_output(repo):
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+
+    def peak(size):
+        script = f"head -c {size} /dev/zero; echo the end; exit 1"
+        return int(
+            repo.run(sys.executable, "-c", measure, "mesh", "run", "sh", "-c", script).stdout
+        )
+
+    assert peak(1 << 30) < 1.2 * peak(1)
+    assert [each["output"] for each in repo.api().attempt_list()["items"]] == ["the end"] * 2
+
+
+def test_a_run_that_cannot_be_recorded_says_so_and_keeps_its_status(repo):
+    script = "echo ran; : > .git/refs/mesh/log; exit 6"
+    done = repo.mesh("run", "--", "sh", "-c", script, status=6)
+    assert done.stdout == "ran\n"
+    assert "the run was not recorded" in done.stderr
+
+
+def test_secrets_in_the_output_never_reach_a_git_object_and_a_commit_id_does(repo):
+    token, commit = "ghp_" + "a1B2" * 9, repo.git("rev-parse", "HEAD")
+    script = f"echo {token} $DEPLOY_PASSWORD at {commit} in $HOME/repo; exit 1"
+    env = {"DEPLOY_PASSWORD": "correct-horse"}
+    done = repo.mesh("run", "--", "sh", "-c", script, env=env, status=1)
+    assert token in done.stdout and "masked 2 credentials in the output" in done.stderr
+    objects = subprocess.run(
+        ["git", "cat-file", "--batch-all-objects", "--batch"],
+        cwd=repo.path,
+        env=repo.computer.env,
+        capture_output=True,
+    ).stdout
+    for secret in (token, "correct-horse", str(repo.computer.home)):
+        assert secret.encode() not in objects
+    assert f"[masked] [masked] at {commit} in ~/repo".encode() in objects

@@ -1,0 +1,97 @@
+import pytest
+
+from gitmesh.config.keys import KEYS
+from gitmesh.observe.checks import recognise
+from tests.support.conversation import Conversation, with_client
+
+
+@pytest.fixture
+def agent(repo):
+    return Conversation(with_client(repo), "one").begin()
+
+
+def runs(repo):
+    return [record["body"] for record in repo.records("run.ended")]
+
+
+def attempts(repo):
+    return repo.api().attempt_list()["items"]
+
+
+def test_a_turn_is_journalled_with_its_calls_errors_and_files(repo, agent):
+    agent.write("src/api.py")
+    agent.tool("Edit", failed=True)
+    agent.shell("grep nothing", 1)
+    agent.stop()
+    [run] = runs(repo)
+    assert (run["outcome"], run["cause"], run["paths"]) == (
+        "completed",
+        "completed",
+        ["src/api.py"],
+    )
+    assert (run["tool_calls"], run["errors"], attempts(repo)) == (3, 2, [])
+
+
+def test_a_turn_whose_last_check_failed_becomes_one_attempt_however_often_it_is_seen(repo, agent):
+    agent.write("src/api.py")
+    for _ in range(2):
+        agent.shell("pytest -q", 1, "E assert 1 == 2", id="same call")
+    agent.shell("git status")
+    for _ in range(2):
+        agent.stop()
+    [run], [attempt] = runs(repo), attempts(repo)
+    assert (run["outcome"], run["tool_calls"]) == ("failed", 3)
+    assert (attempt["command"], attempt["output"]) == ("pytest -q", "E assert 1 == 2")
+    assert (attempt["source"], attempt["paths"]) == ("observed", ["src/api.py"])
+
+
+def test_a_check_that_passes_in_the_end_is_a_result_at_once_and_no_attempt(repo, agent):
+    task = agent.mesh.task_start(repo.api().task_create("task", verify="pytest -q")["id"])["id"]
+    agent.shell("pytest -q", 1)
+    agent.write("src/api.py")
+    agent.shell("pytest -q 2>&1", 0)
+    assert agent.mesh.task_close(task)["status"] == "done"
+    agent.stop()
+    assert [(run["outcome"], run["task"]) for run in runs(repo)] == [("passed", task)]
+    assert attempts(repo) == []
+
+
+@pytest.mark.parametrize(("command", "status"), [("pytest", None), ("pytest | tail", 0)])
+def test_a_check_without_its_exit_status_is_unknown_and_no_pass(repo, agent, command, status):
+    agent.shell(command, status)
+    agent.stop()
+    assert runs(repo)[0]["outcome"] == "unknown"
+    assert repo.records("result.added") == []
+
+
+@pytest.mark.parametrize("ending", ["provider", "session", "prompt"])
+def test_a_turn_that_was_cut_off_is_interrupted_and_not_briefed_as_a_dead_end(repo, agent, ending):
+    task = agent.mesh.task_start(agent.mesh.task_create("task")["id"])["id"]
+    agent.shell("pytest", 1)
+    {"provider": lambda: agent.stop("error"), "session": agent.end, "prompt": agent.prompt}[
+        ending
+    ]()
+    [attempt] = attempts(repo)
+    assert (runs(repo)[0]["outcome"], attempt["cause"]) == ("interrupted", "interrupted")
+    assert attempt["task"] == task
+    assert attempt["id"] not in agent.mesh.brief()["text"]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("pytest", (True, True)),
+        ("cd api && CI=1 uv run python -m pytest -k 'a|b' 2>&1", (True, True)),
+        ("timeout 60 ./gradlew test && echo ok", (True, True)),
+        ("npm run test || true", (True, False)),
+        ("cargo test; echo done", (True, False)),
+        ("pytest\nls", (True, False)),
+        ("grep pytest pyproject.toml", (False, False)),
+        ("pip install pytest", (False, False)),
+        ("git commit -m 'make test pass'", (False, False)),
+        ("mesh run -- pytest", (False, False)),
+        ("pytest 'unclosed", (False, False)),
+    ],
+)
+def test_which_commands_are_checks_and_whose_exit_status_it_is(command, expected):
+    assert recognise(command, KEYS["checks.commands"].default) == expected
