@@ -9,7 +9,10 @@ import click
 
 from gitmesh import text
 from gitmesh.cli import output
-from gitmesh.cli.command import Show, command
+from gitmesh.cli.arguments import AGENT
+from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part
+from gitmesh.cli.output import Show
 from gitmesh.cli.root import mesh as root
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
@@ -32,13 +35,15 @@ def agent() -> None:
 
 
 def _agent(agent: Json) -> list[str]:
-    kind = text.word(agent["provider"] or agent["kind"]) + ("" if agent["capable"] else ", revoked")
-    seen = f"seen {output.when(agent['last_seen'])}"
-    return [agent["id"], text.word(agent["name"]), kind, output.name(agent, "computer"), seen]
+    kind = output.state(
+        text.word(agent["provider"] or agent["kind"]), *["revoked"] * (not agent["capable"])
+    )
+    where = [output.name(agent, "computer"), output.when(agent["last_seen"])]
+    return [output.ref(agent["id"]), text.word(agent["name"]), kind, *where]
 
 
 def _changed(verb: str, then: str = "") -> Show:
-    def show(found: Json) -> Iterator[str]:
+    def show(found: Json) -> Iterator[Part]:
         yield f"{verb} {text.word(found['name'])} ({found['id']})"
         if then:
             output.hint(then.format(name=text.word(found["name"]), id=found["id"]))
@@ -61,16 +66,26 @@ def add(mesh: Mesh, **options: Any) -> Json:
     return mesh.agent_add(**options)
 
 
-@command(agent, "list", "mesh agent list", output.table(_agent, "Nobody is here yet."), lists=True)
+@command(
+    agent,
+    "list",
+    "mesh agent list",
+    output.table(_agent, "id,name,kind,computer,last seen", "Nobody is here yet."),
+    lists=True,
+)
 def list_agents(mesh: Mesh, limit: int) -> Json:
     """List agents and people."""
     return mesh.agent_list(limit=limit)
 
 
 @command(
-    agent, "rename", "mesh agent rename claude-1 reviewer", _changed("Renamed to"), writes=True
+    agent,
+    "rename",
+    "mesh agent rename claude-1 reviewer",
+    _changed("Renamed to", "its tasks and mail stay; it now answers to `--as {name}`"),
+    writes=True,
 )
-@click.argument("agent")
+@click.argument("agent", type=AGENT)
 @click.argument("name")
 def rename(mesh: Mesh, **options: Any) -> Json:
     """Give an agent another name. Its id, tasks and mail stay."""
@@ -84,14 +99,20 @@ def rename(mesh: Mesh, **options: Any) -> Json:
     _changed("Revoked", "`mesh agent grant {name}` undoes it"),
     writes=True,
 )
-@click.argument("agent")
+@click.argument("agent", type=AGENT)
 def revoke(mesh: Mesh, agent: str) -> Json:
     """Take away an agent's capability. For people."""
     return mesh.agent_revoke(agent)
 
 
-@command(agent, "grant", "mesh agent grant ann", _changed("Granted capability to"), writes=True)
-@click.argument("agent")
+@command(
+    agent,
+    "grant",
+    "mesh agent grant ann",
+    _changed("Granted capability to", "mesh whoami --as {name}"),
+    writes=True,
+)
+@click.argument("agent", type=AGENT)
 def grant(mesh: Mesh, agent: str) -> Json:
     """Give an agent its capability back. For people."""
     return mesh.agent_grant(agent)
@@ -106,22 +127,31 @@ def _computer(computer: Json) -> list[str]:
     flags = ["this one"] * computer["self"] + ["paused"] * computer["paused"]
     flags.append("trusted" if computer["trusted"] else "not trusted")
     return [
-        computer["id"],
+        output.ref(computer["id"]),
         text.word(computer["name"]),
-        ", ".join(flags),
-        f"seen {output.when(computer['last_seen'])}",
+        output.state(*flags),
+        output.when(computer["last_seen"]),
     ]
 
 
 @command(
-    computer, "list", "mesh computer list", output.table(_computer, "No computers."), lists=True
+    computer,
+    "list",
+    "mesh computer list",
+    output.table(_computer, "id,name,standing,last seen", "No computers."),
+    lists=True,
 )
 def list_computers(mesh: Mesh, limit: int) -> Json:
     """List the computers that have written to the mesh."""
     return mesh.computer_list(limit=limit)
 
 
-@command(computer, "trust", "mesh computer trust c-9dq", _changed("Trusted"))
+@command(
+    computer,
+    "trust",
+    "mesh computer trust c-9dq",
+    _changed("Trusted", "`mesh status` now counts its records"),
+)
 @click.argument("computer", metavar="ID")
 def trust(mesh: Mesh, computer: str) -> Json:
     """Let a computer's records count, past ones too. For people."""
@@ -152,7 +182,13 @@ def pause(mesh: Mesh) -> Json:
     return mesh.computer_pause()
 
 
-@command(computer, "resume", "mesh computer resume", _changed("Resumed"), writes=True)
+@command(
+    computer,
+    "resume",
+    "mesh computer resume",
+    _changed("Resumed", "`mesh handoff list` shows what is on offer"),
+    writes=True,
+)
 def resume(mesh: Mesh) -> Json:
     """Have this computer take them again. For people."""
     return mesh.computer_resume()
@@ -165,13 +201,24 @@ def repo() -> None:
 
 def _place(item: Json) -> list[str]:
     if item["kind"] != "checkout":
-        return [item["id"], item["kind"], item["source"], output.said(item["url"], 200)]
+        return [output.ref(item["id"]), item["kind"], item["source"], output.said(item["url"], 200)]
     branch = text.word(item["branch"] or "detached")
     where = f"{text.word(item['location'], 200)} on {output.name(item, 'computer')} ({branch})"
-    return [item["id"], item["kind"], item["source"], where]
+    return [output.ref(item["id"]), item["kind"], item["source"], where]
 
 
-@command(repo, "list", "mesh repo list", output.table(_place, "No checkouts."), lists=True)
+def _linked(relation: Json) -> Iterator[Part]:
+    yield f"Linked {output.said(relation['url'], 200)} ({relation['kind']})"
+    output.hint("mesh repo list")
+
+
+@command(
+    repo,
+    "list",
+    "mesh repo list",
+    output.table(_place, "id,kind,source,where", "No checkouts."),
+    lists=True,
+)
 def list_repositories(mesh: Mesh, limit: int) -> Json:
     """List the checkouts on each computer, and related repositories."""
     return mesh.repo_list(limit=limit)
@@ -181,7 +228,7 @@ def list_repositories(mesh: Mesh, limit: int) -> Json:
     repo,
     "link",
     "mesh repo link https://example.com/firmware.git --as-dependency",
-    lambda found: [f"Linked {output.said(found['url'], 200)} ({found['kind']})"],
+    _linked,
     makes=True,
 )
 @click.argument("url")

@@ -10,6 +10,7 @@ import click
 from gitmesh import text
 from gitmesh.cli import output
 from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part, Styled
 from gitmesh.cli.root import mesh as root
 from gitmesh.errors import Conflict
 from gitmesh.mesh import Mesh
@@ -21,40 +22,49 @@ def claim() -> None:
     """See and say who is changing which files."""
 
 
-def _where(claim: Json) -> str:
-    return f"{output.name(claim, 'checkout')} on {output.name(claim, 'computer')}"
+def _holder(claim: Json) -> str:
+    return output.name(claim, "agent") if claim["agent"] else "someone"
 
 
 def row(claim: Json) -> list[str]:
     until = f"expires {output.when(claim['expires_at'])}" if claim["expires_at"] else "uncommitted"
-    holder = output.name(claim, "agent")
-    return [
-        text.word(claim["path"], 200),
-        holder,
-        _where(claim),
-        claim["task"] or "",
-        claim["source"],
-        until,
-    ]
+    whose = [_holder(claim), output.place(claim), output.ref(claim["task"])]
+    return [text.word(claim["path"], 200), *whose, claim["source"], output.dim(until)]
 
 
 def _overlap(overlap: Json) -> list[str]:
-    merge = {"clean": "merges cleanly", "conflict": "conflicts"}.get(overlap["merge"], "")
+    merges = {"clean": Styled("merges cleanly", "green"), "conflict": Styled("conflicts", "red")}
     theirs = "" if overlap["claimed"] == overlap["path"] else text.word(overlap["claimed"], 200)
-    who = [output.name(overlap, "agent"), theirs, _where(overlap), overlap["task"] or ""]
     return [
         text.word(overlap["path"] or ".", 200),
-        overlap["kind"],
-        *who,
-        output.when(overlap["claimed_at"]),
-        merge,
+        output.state(overlap["kind"]),
+        _holder(overlap),
+        theirs,
+        output.place(overlap),
+        output.ref(overlap["task"]),
+        output.dim(output.when(overlap["claimed_at"])),
+        merges.get(overlap["merge"], ""),
     ]
 
 
-def _added(found: Json) -> Iterator[str]:
+def _overlaps(found: Json) -> Iterator[Part]:
+    heads = "path,overlap,holder,claimed,where,task,when,merge"
+    yield from output.table(_overlap, heads, "No overlap is known.")(found)
+    if found["serious"] and (first := found["items"][0])["agent"]:
+        output.hint(f"`mesh mail send {output.name(first, 'agent')} TEXT` reaches them")
+
+
+def _added(found: Json) -> Iterator[Part]:
     for each in found["items"]:
-        yield f"Claimed {text.word(each['path'], 200)} ({each['id']}, expires {output.when(each['expires_at'])})"
+        until = output.when(each["expires_at"])
+        yield f"Claimed {text.word(each['path'], 200)} ({each['id']}, expires {until})"
     output.hint("`mesh claim release` when you are done")
+
+
+def _released(found: Json) -> Iterator[Part]:
+    for each in found["items"]:
+        yield f"Released {text.word(each['path'], 200)}, which {_holder(each)} had claimed"
+    output.after_list(found, "You had no claims.", "`mesh claim list` shows what is left")
 
 
 @command(claim, "add", "mesh claim add 'src/auth/**' --for 2h", _added, makes=True)
@@ -65,7 +75,13 @@ def add(mesh: Mesh, **options: Any) -> Json:
     return mesh.claim_add(**options)
 
 
-@command(claim, "list", "mesh claim list", output.table(row, "Nothing is claimed."), lists=True)
+@command(
+    claim,
+    "list",
+    "mesh claim list",
+    output.table(row, "path,holder,where,task,source,until", "Nothing is claimed."),
+    lists=True,
+)
 def list_(mesh: Mesh, limit: int) -> Json:
     """List live claims, and the changed files of this computer's checkouts."""
     return mesh.claim_list(limit=limit)
@@ -75,7 +91,7 @@ def list_(mesh: Mesh, limit: int) -> Json:
     claim,
     "release",
     "mesh claim release src/api.py",
-    output.table(lambda each: ["Released", *row(each)[:2]], "You had no claims."),
+    _released,
     writes=True,
 )
 @click.argument("patterns", metavar="[PATTERN]...", nargs=-1)
@@ -88,11 +104,13 @@ def release(mesh: Mesh, **options: Any) -> Json:
     claim,
     "check",
     "mesh claim check src/api.py",
-    output.table(_overlap, "No overlap is known."),
+    _overlaps,
     lists=True,
     status=lambda found: Conflict.exit_status if found["serious"] else 0,
 )
-@click.argument("names", metavar="PATH...", nargs=-1, required=True)
+@click.argument(
+    "names", type=click.Path(readable=False), metavar="PATH...", nargs=-1, required=True
+)
 def check(mesh: Mesh, **options: Any) -> Json:
     """List the overlaps on paths, and claim nothing. Exit 3 on an exact or logical one."""
     return mesh.claim_check(**options)
@@ -111,9 +129,10 @@ def _conflict(conflict: Json) -> list[str]:
     ]
 
 
-def _conflicts(found: Json) -> Iterator[str]:
+def _conflicts(found: Json) -> Iterator[Part]:
     yield from output.table(
         _conflict,
+        "path,where,between",
         "No conflicts among what could be compared." if found["unknown"] else "No conflicts.",
     )(found)
     for other in found["unknown"]:

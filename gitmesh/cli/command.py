@@ -1,55 +1,28 @@
-"""What all commands share: their common options, text from stdin, and how a result is printed."""
+"""What all commands share: their common options, and how a result is printed."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from gitmesh.cli import output
-from gitmesh.errors import Invalid
+from gitmesh.cli.arguments import AGENT
+from gitmesh.cli.output import Show
+from gitmesh.cli.progress import Bar
+from gitmesh.cli.root import Command
 from gitmesh.mesh import Mesh
-from gitmesh.records import limits
 from gitmesh.records.envelope import Json
 from gitmesh.store.store import ReadOnly
 
 Action = Callable[..., Json]
-Show = Callable[[Json], Iterable[str]]
 
 # The MCP tool that does a command's write, for an agent whose shell cannot write to `.git`.
 _TOOLS = {"mail send": "mail_send", "mail reply": "mail_send", "mail": "mail"} | {
     name: name for name in ("task", "claim", "decision", "attempt", "trigger", "handoff")
 }
-
-
-class Text(click.ParamType[str]):
-    """`-` reads stdin, and no further than it takes to know that it is too long."""
-
-    name = "text"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if value != "-" or (ctx and ctx.resilient_parsing):
-            return str(value)
-        content = sys.stdin.buffer.read(4 * limits.TEXT)
-        if len(content) == 4 * limits.TEXT:
-            raise Invalid("the text on stdin is over the limit of 64 KiB", "shorten it")
-        try:
-            return content.decode("utf-8-sig")
-        except UnicodeError:
-            raise Invalid("the text on stdin is not UTF-8", "convert it, with iconv") from None
-
-
-TEXT = Text()
-
-
-class Command(click.Command):
-    example = ""
-
-    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        formatter.write(f"Example: {self.example}\n\n")
-        super().format_help(ctx, formatter)
 
 
 def command(
@@ -66,8 +39,8 @@ def command(
 ) -> Callable[[Action], click.Command]:
     """Add a command that calls an action with the open `Mesh`, and prints what that returns.
 
-    One that `writes` takes --sync; one that `makes` something, --key too; one that `lists`, --limit.
-    Where it `opens` no mesh, the action is given the name after --as instead.
+    One that `writes` takes --sync, one that `makes` something --key too, and one that `lists`
+    --limit. Where it `opens` no mesh, the action is given the name after --as.
     """
 
     def add(action: Action) -> click.Command:
@@ -89,7 +62,9 @@ def command(
             )
         if writes or makes:
             options.append(click.Option(["--sync"], is_flag=True, help="Fetch, write, publish."))
-        options.append(click.Option(["--as", "as_agent"], metavar="AGENT", help="Act as AGENT."))
+        options.append(
+            click.Option(["--as", "as_agent"], type=AGENT, metavar="AGENT", help="Act as AGENT.")
+        )
         options.append(
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
         )
@@ -104,12 +79,12 @@ def command(
 def _perform(action: Action, mesh: Mesh, options: Json) -> Json:
     mesh.interactive = sys.stdin.isatty() and sys.stderr.isatty()
     try:
-        return action(mesh, **options)
+        with Bar() as mesh.progress:
+            return action(mesh, **options)
     except ReadOnly as error:
         path = click.get_current_context().command_path.removeprefix("mesh ")
         if tool := _TOOLS.get(path) or _TOOLS.get(path.partition(" ")[0]):
             error.hint = f"from a sandbox, use the `{tool}` tool of the mesh MCP server"
         raise
     finally:
-        for warning in mesh.warnings:
-            output.message(f"warning: {warning}")
+        output.warn(mesh.warnings)

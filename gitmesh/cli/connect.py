@@ -10,6 +10,7 @@ import click
 
 from gitmesh.cli import output
 from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part
 from gitmesh.cli.root import mesh as root
 from gitmesh.errors import NotFound
 from gitmesh.mesh import Mesh
@@ -32,14 +33,14 @@ def import_() -> None:
     """Bring in another tracker's export."""
 
 
-def _imported(found: Json) -> Iterator[str]:
-    yield f"Imported {found['imported']:,}; unchanged {found['unchanged']:,}; skipped {found['skipped']:,}."
+def _imported(found: Json) -> Iterator[Part]:
+    yield "Imported {imported:,}; unchanged {unchanged:,}; skipped {skipped:,}.".format(**found)
     yield from (f"  {note}" for note in found["notes"])
     output.hint("mesh task ready")
 
 
 @command(import_, "beads", "mesh import beads .beads/issues.jsonl", _imported, writes=True)
-@click.argument("file")
+@click.argument("file", type=click.Path(readable=False))
 def beads(mesh: Mesh, file: str) -> Json:
     """Import a Beads export. Importing again doubles nothing. For people."""
     return mesh.import_beads(file)

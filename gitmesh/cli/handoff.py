@@ -9,19 +9,23 @@ import click
 
 from gitmesh import text
 from gitmesh.cli import output
-from gitmesh.cli.command import TEXT, command
+from gitmesh.cli.arguments import AGENT, HANDOFF, TASK, TEXT
+from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part, Styled
 from gitmesh.cli.root import mesh as root
 from gitmesh.errors import Conflict
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
 
-_id = click.argument("handoff", metavar="ID")
+_id = click.argument("handoff", type=HANDOFF, metavar="ID")
 _NEXT = {
     "held": "a person sends it with `mesh outbox release {id}`",
     "queued": "{to} runs `mesh handoff accept {id}`",
     "offline": "{to} runs `mesh handoff accept {id}` when it is back",
     "blocked": "mend what failed; {to} then runs `mesh handoff check {id}`",
     "accepted": "`mesh brief` leads with the capsule",
+    "declined": "the task stays with its owner, who can offer it to another",
+    "cancelled": "the task stays with its owner",
 }
 
 
@@ -32,17 +36,20 @@ def handoff() -> None:
 
 def _row(handoff: Json) -> list[str]:
     route = f"from {output.name(handoff, 'from')} to {output.name(handoff, 'to')}"
-    return [handoff["id"], handoff["state"], handoff["task"], route]
+    return [output.ref(handoff["id"]), output.state(handoff["state"]), handoff["task"], route]
 
 
-def checks(handoff: Json, *, failing: bool = False) -> Iterator[str]:
-    marks = {True: "ok", False: "FAILED", None: "not run"}
-    shown = [check for check in handoff["checks"] if not failing or check["ok"] is False]
-    rows = [[f"  {c['name']}", marks[c["ok"]], text.one_line(c["reason"])] for c in shown]
-    return output.columns(rows)
+def checks(handoff: Json, *, failing: bool = False) -> Iterator[Part]:
+    marks = {True: Styled("ok", "green"), False: Styled("FAILED", "red"), None: "not run"}
+    for check in handoff["checks"]:
+        if not failing or check["ok"] is False:
+            mark = marks[check["ok"]]
+            # Not a table, which would cut the reason short.
+            gap = " " * (9 - len(mark))
+            yield f"  {check['name']:<12}", mark, gap, text.one_line(check["reason"])
 
 
-def _state(handoff: Json, *, failing: bool = True) -> Iterator[str]:
+def _state(handoff: Json, *, failing: bool = True) -> Iterator[Part]:
     _, state, task, route = _row(handoff)
     yield f"Handoff {handoff['id']} of {task} {route} is {state}"
     if state in ("queued", "offline", "blocked") or not failing:
@@ -62,9 +69,11 @@ def _state(handoff: Json, *, failing: bool = True) -> Iterator[str]:
     _state,
     makes=True,
 )
-@click.argument("task", required=False)
-@click.option("--from", "from_agent", metavar="AGENT", help="Hand over what AGENT was doing.")
-@click.option("--to", required=True, metavar="AGENT", help="Who is offered it.")
+@click.argument("task", type=TASK, required=False)
+@click.option(
+    "--from", "from_agent", type=AGENT, metavar="AGENT", help="Hand over what AGENT was doing."
+)
+@click.option("--to", required=True, type=AGENT, metavar="AGENT", help="Who is offered it.")
 @click.option("--comment", type=TEXT, help="What the records do not say.")
 @click.option("--remaining", type=TEXT, multiple=True, help="A step that is left.")
 @click.option("--with-changes", is_flag=True, help="Send uncommitted and unpushed work too.")
@@ -75,7 +84,13 @@ def create(mesh: Mesh, **options: Any) -> Json:
     return mesh.handoff_create(**options)
 
 
-@command(handoff, "list", "mesh handoff list", output.table(_row, "No handoffs."), lists=True)
+@command(
+    handoff,
+    "list",
+    "mesh handoff list",
+    output.table(_row, "id,state,task,route", "No handoffs."),
+    lists=True,
+)
 def list_(mesh: Mesh, limit: int) -> Json:
     """List handoffs, the unanswered first."""
     return mesh.handoff_list(limit=limit)

@@ -10,12 +10,15 @@ import click
 
 from gitmesh import text
 from gitmesh.cli import output
-from gitmesh.cli.command import TEXT, Show, command
+from gitmesh.cli.arguments import AGENT, DRAFT, MESSAGE, TEXT
+from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part, Quote, Styled
+from gitmesh.cli.output import Show
 from gitmesh.cli.root import mesh as root
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
 
-_id = click.argument("message", metavar="ID")
+_id = click.argument("message", type=MESSAGE, metavar="ID")
 _text = click.argument("text", type=TEXT)
 HELD = "a person sends it with `mesh outbox release {id}`"
 
@@ -25,24 +28,24 @@ def mail() -> None:
     """Send and read messages."""
 
 
-def letter(message: Json) -> Iterator[str]:
-    route = f"from {output.name(message, 'from')} to {output.name(message, 'to')}"
-    state = message["state"] + ", tainted" * message["tainted"]
-    subject = f"  {output.said(message['subject'], 500)}" if message["subject"] else ""
-    yield f"{message['id']}  {route}  {output.when(message['created_at'])}  {state}{subject}"
-    yield from output.block(message["body"])
+def letter(message: Json) -> Iterator[Part]:
+    yield (
+        output.ref(message["id"]),
+        "  from ",
+        Styled(output.name(message, "from"), "bold"),
+        f" to {output.name(message, 'to')}  ",
+        output.dim(f"{output.when(message['created_at'])}  "),
+        output.state(message["state"], *output.flags(message, "tainted")),
+        f"  {output.said(message['subject'], 500)}" if message["subject"] else "",
+    )
+    yield Quote(message["body"])
 
 
 def _letters(empty: str, then: str = "") -> Show:
-    def show(found: Json) -> Iterator[str]:
+    def show(found: Json) -> Iterator[Part]:
         for message in found["items"]:
             yield from letter(message)
-        if not found["items"]:
-            output.message(empty)
-        elif found["total"] > len(found["items"]):
-            output.message(f"{len(found['items'])} of {found['total']:,}; --limit 0 shows all")
-        elif then:
-            output.hint(then)
+        output.after_list(found, empty, then)
 
     return show
 
@@ -51,7 +54,7 @@ def _seen(message: Json) -> str:
     return f"last seen {output.when(message['recipient_last_seen'])}"
 
 
-def _posted(message: Json) -> Iterator[str]:
+def _posted(message: Json) -> Iterator[Part]:
     to = text.some([copy["to_name"] for copy in message["copies"]], 6)
     seen = f", {_seen(message)}" if len(message["copies"]) == 1 else ""
     yield f"Message {message['id']} is {message['state']} for {to}{seen}"
@@ -62,7 +65,7 @@ def _posted(message: Json) -> Iterator[str]:
 
 
 @command(mail, "send", 'mesh mail send ann "I need api.py next"', _posted, makes=True)
-@click.argument("to")
+@click.argument("to", type=AGENT)
 @_text
 @click.option("--subject", type=TEXT, help="One line.")
 def send(mesh: Mesh, **options: Any) -> Json:
@@ -91,15 +94,21 @@ def inbox(mesh: Mesh, **options: Any) -> Json:
 def _sent(message: Json) -> list[str]:
     words = output.said(message["subject"] or message["body"], 60)
     return [
-        message["id"],
-        message["state"],
+        output.ref(message["id"]),
+        output.state(message["state"]),
         f"to {output.name(message, 'to')}",
         _seen(message),
         words,
     ]
 
 
-@command(mail, "sent", "mesh mail sent", output.table(_sent, "You have sent nothing."), lists=True)
+@command(
+    mail,
+    "sent",
+    "mesh mail sent",
+    output.table(_sent, "id,state,recipient,,text", "You have sent nothing."),
+    lists=True,
+)
 def sent(mesh: Mesh, limit: int) -> Json:
     """List what you sent, with its state and when its recipient was last seen."""
     return mesh.mail_sent(limit=limit)
@@ -112,12 +121,22 @@ def thread(mesh: Mesh, **options: Any) -> Json:
     return mesh.mail_thread(**options)
 
 
-def _each(verb: str) -> Show:
-    return lambda found: [f"{verb} {item['id']}" for item in found["items"]]
+def _each(verb: str, then: str) -> Show:
+    def show(found: Json) -> Iterator[Part]:
+        yield from (f"{verb} {item['id']}" for item in found["items"])
+        output.hint(then)
+
+    return show
 
 
-@command(mail, "ack", "mesh mail ack m-5tz", _each("Acknowledged"), writes=True)
-@click.argument("message_ids", metavar="ID...", nargs=-1, required=True)
+@command(
+    mail,
+    "ack",
+    "mesh mail ack m-5tz",
+    _each("Acknowledged", "`mesh mail inbox` shows what is left"),
+    writes=True,
+)
+@click.argument("message_ids", type=MESSAGE, metavar="ID...", nargs=-1, required=True)
 def ack(mesh: Mesh, **options: Any) -> Json:
     """Acknowledge messages, which takes them out of the inbox."""
     return mesh.mail_ack(**options)
@@ -130,7 +149,7 @@ def wait(mesh: Mesh, **options: Any) -> Json:
     return mesh.mail_wait(**options)
 
 
-def _triggered(task: Json) -> Iterator[str]:
+def _triggered(task: Json) -> Iterator[Part]:
     agent = output.name(task, "reserved_for")
     yield f"Task {task['id']} is reserved for {agent}, and its message is {task['state']}"
     output.hint(
@@ -139,7 +158,7 @@ def _triggered(task: Json) -> Iterator[str]:
 
 
 @command(root, "trigger", 'mesh trigger codex-1 "Review the retry logic"', _triggered, makes=True)
-@click.argument("agent")
+@click.argument("agent", type=AGENT)
 @click.argument("title", type=TEXT)
 @click.option("-d", "--description", type=TEXT, help="What is to be done.")
 def trigger(mesh: Mesh, **options: Any) -> Json:
@@ -152,24 +171,24 @@ def outbox() -> None:
     """Review what agents want to send."""
 
 
-def draft(held: Json) -> Iterator[str]:
+def draft(held: Json) -> Iterator[Part]:
     yield from letter(held)
     yield f"  a {held['kind']}, drafted in {output.name(held, 'checkout')}"
     for record in held["records"]:
         if record["id"] != held["id"]:
-            yield f"  with {record['kind']} {record['entity']} {json.dumps(record['body'], ensure_ascii=False)}"
+            body = json.dumps(record["body"], ensure_ascii=False)
+            yield f"  with {record['kind']} {record['entity']}"
+            yield Quote(body)
 
 
-def _drafts(found: Json) -> Iterator[str]:
+def _drafts(found: Json) -> Iterator[Part]:
     for held in found["items"]:
         yield from draft(held)
-    if found["items"]:
-        output.hint("`mesh outbox release ID` or `mesh outbox reject ID`")
-    else:
-        output.message("Nothing is held.")
+    then = "`mesh outbox release ID` or `mesh outbox reject ID`"
+    output.after_list(found, "Nothing is held.", then)
 
 
-_drafts_named = click.argument("drafts", metavar="ID...", nargs=-1, required=True)
+_drafts_named = click.argument("drafts", type=DRAFT, metavar="ID...", nargs=-1, required=True)
 
 
 @command(outbox, "list", "mesh outbox list", _drafts, lists=True)
@@ -178,14 +197,18 @@ def list_(mesh: Mesh, limit: int) -> Json:
     return mesh.outbox_list(limit=limit)
 
 
-@command(outbox, "release", "mesh outbox release m-5tz", _each("Sent"), writes=True)
+@command(
+    outbox, "release", "mesh outbox release m-5tz", _each("Sent", "mesh outbox list"), writes=True
+)
 @_drafts_named
 def release(mesh: Mesh, **options: Any) -> Json:
     """Send what is held. For people."""
     return mesh.outbox_release(**options)
 
 
-@command(outbox, "reject", "mesh outbox reject m-5tz", _each("Rejected"), writes=True)
+@command(
+    outbox, "reject", "mesh outbox reject m-5tz", _each("Rejected", "mesh outbox list"), writes=True
+)
 @_drafts_named
 def reject(mesh: Mesh, **options: Any) -> Json:
     """Never send it. For people."""

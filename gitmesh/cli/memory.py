@@ -9,15 +9,17 @@ import click
 
 from gitmesh import text
 from gitmesh.cli import output
-from gitmesh.cli.command import TEXT, command
+from gitmesh.cli.arguments import DECISION, TASK, TEXT
+from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part, Styled
 from gitmesh.cli.root import mesh as root
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
 
-_id = click.argument("decision", metavar="ID")
+_id = click.argument("decision", type=DECISION, metavar="ID")
 _text = click.argument("text", type=TEXT)
 _why = click.option("--why", type=TEXT, help="The reason.")
-_task = click.option("--task", metavar="ID", help="The task that it belongs to.")
+_task = click.option("--task", type=TASK, metavar="ID", help="The task that it belongs to.")
 
 
 @root.group()
@@ -26,20 +28,26 @@ def decision() -> None:
 
 
 def decision_row(decision: Json) -> list[str]:
-    status = decision["status"] + ", in conflict" * bool(decision["conflicts_with"])
-    about = f" on {text.some(decision['paths'])}" if decision["paths"] else ""
+    flags = output.flags(decision, "tainted") + ["conflict"] * bool(decision["conflicts_with"])
     return [
-        decision["id"],
-        status,
+        output.ref(decision["id"]),
+        output.state(decision["status"], *flags),
         output.name(decision, "by"),
-        output.said(decision["text"]) + about,
+        output.said(decision["text"]),
+        text.some(decision["paths"]),
     ]
 
 
-def _decided(decision: Json) -> Iterator[str]:
+def _decided(decision: Json) -> Iterator[Part]:
     yield f"Decision {decision['id']} is {decision['status']}: {output.said(decision['text'])}"
-    if decision["status"] == "proposed" and not decision["tainted"]:
+    if decision["status"] == "proposed" and decision["tainted"]:
+        output.hint("it is tainted, so a person who agrees states it anew with `mesh decision add`")
+    elif decision["status"] == "proposed":
         output.hint(f"a person makes it active with `mesh decision accept {decision['id']}`")
+    elif decision["status"] == "active":
+        output.hint(f"briefs now carry it; `--supersedes {decision['id']}` corrects it")
+    else:
+        output.hint("`mesh decision list --all` still finds it")
 
 
 @command(
@@ -53,7 +61,7 @@ def _decided(decision: Json) -> Iterator[str]:
 @_why
 @click.option("--path", "paths", multiple=True, metavar="PATTERN", help="Where it applies.")
 @_task
-@click.option("--supersedes", metavar="ID", help="The decision that it corrects.")
+@click.option("--supersedes", type=DECISION, metavar="ID", help="The decision that it corrects.")
 def add_decision(mesh: Mesh, **options: Any) -> Json:
     """State a decision. An agent's is a proposal until a person accepts it."""
     return mesh.decision_add(**options)
@@ -63,7 +71,7 @@ def add_decision(mesh: Mesh, **options: Any) -> Json:
     decision,
     "list",
     "mesh decision list --all",
-    output.table(decision_row, "No decisions."),
+    output.table(decision_row, "id,status,by,text,paths", "No decisions."),
     lists=True,
 )
 @click.option("--all", is_flag=True, help="Superseded and retired ones too.")
@@ -100,20 +108,23 @@ def attempt() -> None:
 
 def age(evidence: Json) -> str:
     changed = f" ({text.some(evidence['changed'], 2)})" if evidence["changed"] else ""
-    flags = [flag for flag in ("flaky", "resolved") if evidence.get(flag)]
-    return ", ".join([evidence["evidence"] + changed, *flags])
+    flags = output.flags(evidence, "flaky", "resolved", "tainted")
+    said = ", ".join([evidence["evidence"] + changed, *flags])
+    return Styled(said, output.state(evidence["evidence"]).style)
 
 
 def attempt_row(attempt: Json) -> list[str]:
     known = f"{attempt['source']} by {output.name(attempt, 'by')}"
-    return [attempt["id"], known, age(attempt), output.said(attempt["text"])]
+    return [output.ref(attempt["id"]), known, age(attempt), output.said(attempt["text"])]
 
 
-def _tried(attempt: Json) -> Iterator[str]:
+def _tried(attempt: Json) -> Iterator[Part]:
     seen = "the project" if attempt["visibility"] == "project" else f"task {attempt['task']}"
     yield f"Recorded {attempt['id']}, visible to {seen}: {output.said(attempt['text'])}"
     if attempt["visibility"] == "task":
         output.hint(f"`mesh task close {attempt['task']} --share` shows it to the project")
+    else:
+        output.hint("briefs now warn of it; `mesh attempt list` shows them all")
 
 
 @command(
@@ -135,10 +146,10 @@ def add_attempt(mesh: Mesh, **options: Any) -> Json:
     attempt,
     "list",
     "mesh attempt list --task t-3k9",
-    output.table(attempt_row, "No attempts."),
+    output.table(attempt_row, "id,source,evidence,text", "No attempts."),
     lists=True,
 )
-@click.option("--task", metavar="ID", help="Only this task's.")
+@click.option("--task", type=TASK, metavar="ID", help="Only this task's.")
 def list_attempts(mesh: Mesh, **options: Any) -> Json:
     """List attempts, each with its age in this checkout."""
     return mesh.attempt_list(**options)
@@ -159,7 +170,8 @@ def _ran(run: Json) -> list[str]:
 def run(mesh: Mesh, **options: Any) -> Json:
     """Run a command, and remember whether it passed.
 
-    Its input, output, signals and exit status pass through. With --json, its output goes to stderr.
+    Its input, output, signals and exit status pass through. With --json, its output goes to
+    stderr.
     """
     return mesh.run(**options, stdout=2 if click.get_current_context().params["as_json"] else 1)
 

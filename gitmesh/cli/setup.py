@@ -11,19 +11,23 @@ import click
 
 from gitmesh import clients, text
 from gitmesh.cli import output
+from gitmesh.cli.arguments import SETTING
 from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part, Styled
+from gitmesh.cli.progress import Bar
 from gitmesh.cli.root import mesh as root
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
 
 
-def _initialised(found: Json) -> Iterator[str]:
+def _initialised(found: Json) -> Iterator[Part]:
     if found["dry_run"]:
         yield "A dry run: nothing was changed. Without --dry-run:"
     elif found["received"]:
         yield f"Joined the mesh on {found['remote']}: {text.count(found['received'], 'record')}."
     else:
-        yield f"The mesh is ready{', shared through ' + found['remote'] if found['remote'] else ''}."
+        shared = f", shared through {found['remote']}" if found["remote"] else ""
+        yield f"The mesh is ready{shared}."
     yield from (f"  {change}" for change in found["changes"])
     yield from found["notes"]
     if not found["dry_run"]:
@@ -53,7 +57,9 @@ def init(
     terminal = sys.stdin.isatty() and sys.stderr.isatty()
     ask = (lambda question: click.confirm(question, err=True)) if terminal else None
     chosen = [] if no_clients else named or None
-    return Mesh.init(".", caller, clients=chosen, hooks=not no_hooks, ask=ask, **options)
+    with Bar() as bar:
+        options |= {"clients": chosen, "hooks": not no_hooks, "ask": ask, "progress": bar}
+        return Mesh.init(".", caller, **options)
 
 
 def _uninstalled(found: Json) -> list[str]:
@@ -69,13 +75,15 @@ def uninstall(mesh: Mesh) -> Json:
     return mesh.uninstall()
 
 
-def _synced(found: Json) -> Iterator[str]:
+def _synced(found: Json) -> Iterator[Part]:
     if "items" not in found:
         yield f"Synced with {found['remote']}: received {found['received']}, sent {found['sent']}."
+        if found["received"]:
+            output.hint("mesh status")
         return
-    from gitmesh.cli.views import record_row
+    from gitmesh.cli.views import RECORD_HEADS, record_row
 
-    yield from output.table(record_row, "No record would leave.")(found)
+    yield from output.table(record_row, RECORD_HEADS, "No record would leave.")(found)
     yield from (f"and the snapshot {ref}" for ref in found["snapshots"])
 
 
@@ -87,10 +95,11 @@ def sync(mesh: Mesh, **options: Any) -> Json:
     return mesh.sync(**options)
 
 
-def _checked(found: Json) -> Iterator[str]:
+def _checked(found: Json) -> Iterator[Part]:
     yield from (f"fixed: {done}" for done in found["fixed"])
     for check in found["checks"]:
-        yield f"{'ok  ' if check['ok'] else 'FAIL'}  {check['name']}: {check['detail']}"
+        mark = Styled("ok  ", "green") if check["ok"] else Styled("FAIL", "bold red")
+        yield mark, f"  {check['name']}: {check['detail']}"
         if check["fix"] and not check["ok"]:
             yield f"      fix: {check['fix']}"
 
@@ -113,7 +122,14 @@ def _value(setting: Json) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
-_settings = output.table(lambda each: [each["key"], each["source"], _value(each)], "Nothing.")
+_settings = output.table(
+    lambda each: [each["key"], each["source"], _value(each)], "key,source,value", "Nothing."
+)
+
+
+def _set(setting: Json) -> Iterator[Part]:
+    yield f"{setting['key']} is {_value(setting) or 'unset'} ({setting['source']})"
+    output.hint("it counts from the next command; `mesh config list` shows every value")
 
 
 @command(config, "list", "mesh config list", _settings, lists=True)
@@ -123,7 +139,7 @@ def list_(mesh: Mesh, limit: int) -> Json:
 
 
 @command(config, "get", "mesh config get claims.guard", lambda found: [_value(found)])
-@click.argument("key")
+@click.argument("key", type=SETTING)
 def get(mesh: Mesh, key: str) -> Json:
     """Show one value."""
     return mesh.config_get(key)
@@ -133,9 +149,9 @@ def get(mesh: Mesh, key: str) -> Json:
     config,
     "set",
     "mesh config set claims.guard block",
-    lambda found: [f"{found['key']} is {_value(found) or 'unset'} ({found['source']})"],
+    _set,
 )
-@click.argument("key")
+@click.argument("key", type=SETTING)
 @click.argument("value")
 @click.option("--user", is_flag=True, help="For all your clones.")
 @click.option("--project", is_flag=True, help="In .gitmesh.toml, to be committed.")

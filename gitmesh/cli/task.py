@@ -8,7 +8,10 @@ from typing import Any
 import click
 
 from gitmesh.cli import output
-from gitmesh.cli.command import TEXT, Show, command
+from gitmesh.cli.arguments import AGENT, FINISHED_TASK, TASK, TEXT
+from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part
+from gitmesh.cli.output import Show
 from gitmesh.cli.root import mesh as root
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
@@ -19,37 +22,39 @@ def task() -> None:
     """Create, start and finish tasks."""
 
 
+HEADS = "id,pri,status,owner,title,labels"
+
+
 def state(task: Json) -> str:
-    flags = [flag for flag in ("waiting", "stale", "provisional") if task[flag]]
-    return ", ".join([task["status"], *flags])
+    flags = output.flags(task, "waiting", "provisional", "stale", "tainted")
+    return output.state(task["status"], *flags)
 
 
 def row(task: Json) -> list[str]:
-    labels = " ".join(output.said(label, 30) for label in task["labels"])
     owner = output.name(task, "owner") if task["owner"] else ""
-    return [
-        task["id"],
-        f"P{task['priority']}",
-        state(task),
-        owner,
-        f"{output.said(task['title'])} {labels}",
-    ]
+    if task["reserved_for"] and not owner:
+        owner = f"for {output.name(task, 'reserved_for')}"
+    labels = output.dim(" ".join(output.said(label, 30) for label in task["labels"]))
+    title = output.said(task["title"])
+    return [output.ref(task["id"]), f"P{task['priority']}", state(task), owner, title, labels]
 
 
 def _changed(verb: str, then: str = "") -> Show:
-    def show(task: Json) -> Iterator[str]:
+    def show(task: Json) -> Iterator[Part]:
         yield f"{verb} {task['id']} {output.said(task['title'])} ({state(task)})"
-        if then:
+        if task["waiting"] and task["status"] == "open":
+            output.hint(f"`mesh show {task['id']}` says what it waits for")
+        elif then:
             output.hint(then.format(id=task["id"]))
 
     return show
 
 
-_id = click.argument("task", metavar="ID")
+_id = click.argument("task", type=TASK, metavar="ID")
 _description = click.option("-d", "--description", type=TEXT, help="What is to be done.")
 _priority = click.option("-p", "--priority", type=click.IntRange(0, 4), help="0 is first. [2]")
 _labels = click.option("--label", "labels", multiple=True, metavar="L", help="Add a label.")
-_after = click.option("--after", multiple=True, metavar="ID", help="Wait for this task.")
+_after = click.option("--after", multiple=True, type=TASK, metavar="ID", help="Wait for this task.")
 
 
 @command(
@@ -64,7 +69,7 @@ _after = click.option("--after", multiple=True, metavar="ID", help="Wait for thi
 @_priority
 @_labels
 @_after
-@click.option("--parent", metavar="ID", help="The task that this is part of.")
+@click.option("--parent", type=TASK, metavar="ID", help="The task that this is part of.")
 @click.option("--verify", metavar="COMMAND", help="What must pass before an agent closes it.")
 def create(mesh: Mesh, **options: Any) -> Json:
     """Create a task."""
@@ -75,7 +80,7 @@ def create(mesh: Mesh, **options: Any) -> Json:
     task,
     "list",
     "mesh task list --status active",
-    output.table(row, "No tasks. `mesh task create TITLE` makes one."),
+    output.table(row, HEADS, "No tasks. `mesh task create TITLE` makes one."),
     lists=True,
 )
 @click.option(
@@ -83,14 +88,18 @@ def create(mesh: Mesh, **options: Any) -> Json:
 )
 @click.option("--all", is_flag=True, help="Done and dropped ones too.")
 @click.option("--label", metavar="L", help="Only those with this label.")
-@click.option("--owner", metavar="AGENT", help="Only this owner's.")
+@click.option("--owner", type=AGENT, metavar="AGENT", help="Only this owner's.")
 def list_(mesh: Mesh, **options: Any) -> Json:
     """List tasks, by priority and then age."""
     return mesh.task_list(**options)
 
 
 @command(
-    task, "ready", "mesh task ready --limit 5", output.table(row, "No task is ready."), lists=True
+    task,
+    "ready",
+    "mesh task ready --limit 5",
+    output.table(row, HEADS, "No task is ready.", "mesh task start --next"),
+    lists=True,
 )
 def ready(mesh: Mesh, limit: int) -> Json:
     """List the open tasks that wait on nothing."""
@@ -101,13 +110,13 @@ def ready(mesh: Mesh, limit: int) -> Json:
     task,
     "start",
     "mesh task start --next",
-    _changed("Started", "`mesh brief` says what is known; `mesh task close {id}` when it is done"),
+    _changed("Started", "`mesh brief` says what is known; `mesh task close {id}` ends it"),
     makes=True,
 )
-@click.argument("task", metavar="[ID]", required=False)
+@click.argument("task", type=TASK, metavar="[ID]", required=False)
 @click.option("--next", "next_", is_flag=True, help="The first task that is ready.")
 @click.option("--takeover", is_flag=True, help="Take it from a stale owner; a person, from any.")
-@click.option("--to", metavar="AGENT", help="As a person, assign it to AGENT.")
+@click.option("--to", type=AGENT, metavar="AGENT", help="As a person, assign it to AGENT.")
 def start(mesh: Mesh, task: str | None, next_: bool, **options: Any) -> Json:
     """Start a task, and own it until it is released or closed."""
     if next_ == (task is not None):
@@ -116,7 +125,11 @@ def start(mesh: Mesh, task: str | None, next_: bool, **options: Any) -> Json:
 
 
 @command(
-    task, "update", "mesh task update t-3k9 -p 0 --after t-8fq", _changed("Updated"), writes=True
+    task,
+    "update",
+    "mesh task update t-3k9 -p 0 --after t-8fq",
+    _changed("Updated", "mesh show {id}"),
+    writes=True,
 )
 @_id
 @click.option("--title", type=TEXT, help="A new title.")
@@ -125,7 +138,9 @@ def start(mesh: Mesh, task: str | None, next_: bool, **options: Any) -> Json:
 @_labels
 @click.option("--unlabel", "unlabels", multiple=True, metavar="L", help="Remove a label.")
 @_after
-@click.option("--not-after", multiple=True, metavar="ID", help="Stop waiting for this task.")
+@click.option(
+    "--not-after", multiple=True, type=TASK, metavar="ID", help="Stop waiting for this task."
+)
 @click.option("--block", type=TEXT, metavar="REASON", help="Say that it cannot go on.")
 @click.option("--unblock", is_flag=True, help="Say that it can.")
 def update(mesh: Mesh, **options: Any) -> Json:
@@ -134,7 +149,11 @@ def update(mesh: Mesh, **options: Any) -> Json:
 
 
 @command(
-    task, "comment", 'mesh task comment t-3k9 "Only on BLE 4"', _changed("Commented on"), makes=True
+    task,
+    "comment",
+    'mesh task comment t-3k9 "Only on BLE 4"',
+    _changed("Commented on", "mesh show {id}"),
+    makes=True,
 )
 @_id
 @click.argument("text", type=TEXT)
@@ -172,7 +191,7 @@ def submit(mesh: Mesh, task: str) -> Json:
     _changed("Reopened", "mesh task start {id}"),
     writes=True,
 )
-@_id
+@click.argument("task", type=FINISHED_TASK, metavar="ID")
 def reopen(mesh: Mesh, task: str) -> Json:
     """Open a closed or submitted task again."""
     return mesh.task_reopen(task)
@@ -194,8 +213,8 @@ def close(mesh: Mesh, **options: Any) -> Json:
     return mesh.task_close(**options)
 
 
-@command(task, "graph", "mesh task graph t-3k9", lambda found: [found["text"]])
-@click.argument("task", metavar="[ID]", required=False)
+@command(task, "graph", "mesh task graph t-3k9", lambda found: [found["text"].rstrip("\n")])
+@click.argument("task", type=TASK, metavar="[ID]", required=False)
 def graph(mesh: Mesh, task: str | None) -> Json:
     """Print the dependencies as Mermaid: all, or those around one task."""
     return mesh.task_graph(task)

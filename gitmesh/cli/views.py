@@ -9,7 +9,9 @@ import click
 
 from gitmesh import text
 from gitmesh.cli import output
+from gitmesh.cli.arguments import TASK
 from gitmesh.cli.command import command
+from gitmesh.cli.layout import Part, Styled, Table
 from gitmesh.cli.root import mesh as root
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
@@ -23,7 +25,7 @@ def _cursor(found: Json) -> None:
     output.message(f"cursor: {found['cursor']}")
 
 
-def _brief(found: Json) -> Iterator[str]:
+def _brief(found: Json) -> Iterator[Part]:
     if found["text"]:
         yield found["text"]
     _cursor(found)
@@ -37,7 +39,7 @@ def brief(mesh: Mesh, **options: Any) -> Json:
     return mesh.brief(**options)
 
 
-def _why(found: Json) -> Iterator[str]:
+def _why(found: Json) -> Iterator[Part]:
     from gitmesh.cli import claim, memory, task
 
     rows: dict[str, Callable[[Json], list[str]]] = {
@@ -50,14 +52,14 @@ def _why(found: Json) -> Iterator[str]:
     for kind, row in rows.items():
         if found[kind]:
             more = found["totals"].get(kind, 0) - len(found[kind])
-            yield kind.capitalize() + (f" ({more} older not shown)" if more > 0 else "")
-            yield from (f"  {line}" for line in output.columns([row(each) for each in found[kind]]))
+            yield Styled(kind.capitalize(), "bold"), f" ({more} older not shown)" * (more > 0)
+            yield Table(map(row, found[kind]), indent=2)
     if not any(found[kind] for kind in rows):
         output.message(f"Nothing is recorded about {text.word(found['path'], 200)}.")
 
 
 @command(root, "why", "mesh why src/api.py", _why)
-@click.argument("path")
+@click.argument("path", type=click.Path(readable=False))
 @click.option(
     "--limit", type=click.IntRange(0), default=10, metavar="N", help="Of each; 0 for all. [10]"
 )
@@ -68,14 +70,19 @@ def why(mesh: Mesh, **options: Any) -> Json:
 
 def _hit(hit: Json) -> list[str]:
     on = f" on {hit['entity']}" if hit["entity"] != hit["id"] else ""
-    return [hit["id"], hit["kind"] + on, output.name(hit, "by"), output.said(hit["text"])]
+    return [
+        output.ref(hit["id"]),
+        hit["kind"] + on + ", tainted" * hit["tainted"],
+        output.name(hit, "by"),
+        output.said(hit["text"]),
+    ]
 
 
 @command(
     root,
     "search",
     "mesh search pairing timeout",
-    output.table(_hit, "Nothing matches."),
+    output.table(_hit, "id,kind,by,text", "Nothing matches."),
     lists=True,
 )
 @click.argument("words", nargs=-1, required=True)
@@ -87,26 +94,29 @@ def search(mesh: Mesh, **options: Any) -> Json:
 search.ignore_unknown_options = True  # any words are a query, also `-v`
 
 
+RECORD_HEADS = "when,by,kind,entity,"
+
+
 def record_row(record: Json) -> list[str]:
     body = record["body"]
     fields = ("title", "text", "subject", "body", "path", "name", "command", "outcome", "status")
     about = next((output.said(body[f], 70) for f in fields if isinstance(body.get(f), str)), "")
     return [
-        output.when(record["at"]),
+        output.dim(output.when(record["at"])),
         output.name(record, "by"),
         record["kind"],
-        record["entity"],
+        output.ref(record["entity"]),
         about,
     ]
 
 
-def _log(found: Json) -> Iterator[str]:
-    yield from output.table(record_row, "No records.")(found)
+def _log(found: Json) -> Iterator[Part]:
+    yield from output.table(record_row, RECORD_HEADS, "No records.")(found)
     _cursor(found)
 
 
 @command(root, "log", "mesh log --task t-3k9", _log, lists=True)
-@click.option("--task", metavar="ID", help="Only what concerns this task.")
+@click.option("--task", type=TASK, metavar="ID", help="Only what concerns this task.")
 @click.option("--kind", metavar="KIND", help="Such as task, or task.closed.")
 @_since
 def log(mesh: Mesh, **options: Any) -> Json:
@@ -115,7 +125,8 @@ def log(mesh: Mesh, **options: Any) -> Json:
 
 
 def _file(file: Json) -> list[str]:
-    counts = ["", ""] if file["added"] is None else [f"+{file['added']}", f"-{file['deleted']}"]
+    counts: list[str] = [Styled(f"+{file['added']}", "green"), Styled(f"-{file['deleted']}", "red")]
+    counts = ["", ""] if file["added"] is None else counts
     writers = [
         f"{output.name(by, 'agent')} ({'subagent ' * by['subagent']}{by['execution'] or 'person'})"
         for by in file["changed_by"]
@@ -123,14 +134,14 @@ def _file(file: Json) -> list[str]:
     return [text.word(file["path"], 200), *counts, ", ".join(writers)]
 
 
-def _files(found: Json) -> Iterator[str]:
+def _files(found: Json) -> Iterator[Part]:
     if not found["local"]:
         where = text.word(found["location"] or "a checkout that is gone", 200)
         yield f"The files are in {where} on {output.name(found, 'computer')}."
     if found.get("binary"):
         output.message("This is a binary file.")
     yield from found.get("lines", ())
-    yield from output.columns([_file(file) for file in found.get("items", ())])
+    yield Table(map(_file, found.get("items", ())), ["path", "", "", "changed by"])
     if found["page"] < found["pages"]:
         output.hint(f"page {found['page']} of {found['pages']}; --page {found['page'] + 1} goes on")
     elif not found["total"] and "path" not in found:
@@ -138,7 +149,7 @@ def _files(found: Json) -> Iterator[str]:
 
 
 @command(root, "files", "mesh files t-3k9 --diff", _files)
-@click.argument("task")
+@click.argument("task", type=TASK)
 @click.argument("path", required=False)
 @click.option("--diff", is_flag=True, help="The changes themselves.")
 @click.option("--all", is_flag=True, help="Every file of the task's checkout.")
@@ -162,7 +173,7 @@ def _tally(tally: Json) -> list[str]:
     ]
 
 
-def _stats(found: Json) -> Iterator[str]:
+def _stats(found: Json) -> Iterator[Part]:
     heads = [
         "runs",
         "stop causes",
@@ -173,7 +184,7 @@ def _stats(found: Json) -> Iterator[str]:
     ]
     for group in ("agents", "providers", "tasks"):
         if found[group]:
-            yield from output.columns([[group.upper(), *heads], *map(_tally, found[group])])
+            yield Table([[*map(output.dim, [group.upper(), *heads])], *map(_tally, found[group])])
             yield ""
     if not found["agents"]:
         output.message("No runs, attempts or overlaps yet.")

@@ -1,0 +1,104 @@
+"""Who has which files in hand, and where that really meets. Finished business is no overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gitmesh import paths
+from gitmesh.domain import changes, checkouts, claims, overlaps
+from gitmesh.domain.overlaps import Claim, Overlap
+from gitmesh.domain.tx import Tx
+from gitmesh.records import ids
+from gitmesh.records.envelope import Json
+
+_JUDGED = 6  # trial merges for one screen
+_PARTY = ("agent", "agent_name", "checkout", "checkout_name", "computer", "computer_name")
+
+
+def current(tx: Tx) -> list[Claim]:
+    """Live and inferred claims, less a person's staging or committing of what an agent wrote."""
+    everyone: list[Claim] = [*claims.live(tx), *changes.inferred(tx)]
+    written = {(c["checkout"], c["anchor"]): c for c in everyone if c["agent"][0] == ids.AGENT}
+
+    def is_echo(claim: Claim) -> bool:
+        if claim["agent"][0] != ids.PERSON or claim["explicit"] or claim["source"] != "observed":
+            return False
+        above = (written.get((claim["checkout"], a)) for a in paths.ancestors(claim["anchor"]))
+        return any(other and claims.covers(other, claim["path"]) for other in above)
+
+    return [claim for claim in everyone if not is_echo(claim)]
+
+
+def _party(tx: Tx, claim: Claim) -> Json:
+    described = claims.describe(tx, claim)
+    return {field: described[field] for field in (*_PARTY, "task", "source")}
+
+
+def _who(claim: Claim) -> tuple[str, str]:
+    return "" if claim["unattributed"] else claim["agent"], claim["checkout"]
+
+
+def by_holder(tx: Tx, everyone: Sequence[Claim], limit: int) -> list[Json]:
+    """One item for each holder, checkout and source, the latest first."""
+    groups: dict[tuple[str, ...], list[Claim]] = {}
+    for claim in sorted(everyone, key=lambda claim: -claim["at"]):
+        groups.setdefault((*_who(claim), claim["source"]), []).append(claim)
+    found = []
+    for group in groups.values():
+        names = sorted({claim["path"] for claim in group})
+        found.append(_party(tx, group[0]) | {"paths": names[: limit or None], "total": len(names)})
+    return found
+
+
+def meetings(tx: Tx, everyone: Sequence[Claim]) -> list[Json]:
+    """One item for each path on which parties meet, the worst first."""
+    pairs = [
+        (claim, met) for claim, met in overlaps.among(tx, everyone) if _is_open(tx, claim, met)
+    ]
+    _judge(tx, [(claim, met) for claim, met in pairs if met.kind == "logical"])
+    by_path: dict[str, list[tuple[Claim, Overlap]]] = {}
+    for claim, met in pairs:
+        if met.merge != "same":
+            by_path.setdefault(met.path, []).append((claim, met))
+    found = [_meeting(tx, path, group) for path, group in by_path.items()]
+    return sorted(found, key=lambda m: (m["merge"] != "conflict", m["kind"], m["path"]))
+
+
+def _is_open(tx: Tx, claim: Claim, met: Overlap) -> bool:
+    """In one checkout, a commit ends the meeting: whoever writes next starts from it."""
+    if met.kind != "exact" or claim["explicit"] or met.claim["explicit"]:
+        return True
+    writers = tx.marks.get(f"writers {claim['checkout']} {met.path}")
+    return writers is None or {claim["agent"], met.claim["agent"]} <= set(writers)
+
+
+def _judge(tx: Tx, pairs: list[tuple[Claim, Overlap]]) -> None:
+    """Say how two written changes would merge, where one of them is on this computer."""
+    written = [(c, met) for c, met in pairs if not (c["explicit"] or met.claim["explicit"])]
+    local = checkouts.local(tx) if written else {}
+    within_reach = [(c, m) for c, m in written if {c["checkout"], m.claim["checkout"]} & {*local}]
+    for claim, met in within_reach[:_JUDGED]:
+        from gitmesh.domain import merging
+
+        verdicts = set()
+        for ours, theirs in ((claim, met.claim), (met.claim, claim)):
+            if ours["checkout"] in local and not verdicts & {"same", "conflict"}:
+                trial = Overlap(met.path, met.kind, theirs)
+                merging.judge(tx, local[ours["checkout"]], [trial])
+                verdicts.add(trial.merge)
+        met.merge = next((v for v in ("conflict", "same", "clean") if v in verdicts), None)
+
+
+def _meeting(tx: Tx, path: str, group: list[tuple[Claim, Overlap]]) -> Json:
+    parties = {_who(each): each for claim, met in group for each in (claim, met.claim)}
+    verdicts = {met.merge for _, met in group}
+    return {
+        "path": path,
+        "kind": min(met.kind for _, met in group),  # `exact` before `logical`
+        "merge": "conflict"
+        if "conflict" in verdicts
+        else "clean"
+        if verdicts == {"clean"}
+        else None,
+        "parties": [_party(tx, c) for c in sorted(parties.values(), key=lambda c: c["since"])],
+    }
