@@ -58,6 +58,9 @@ class Client:
         assert len(result["requests"]) >= len(steps), result["output"]
         return Run([json.dumps(request) for request in result["requests"]], result["output"])
 
+    def overwrite(self, name, old, new):
+        return self.write(name, new)
+
     def file(self, name):
         return str(self.checkout.path / name)
 
@@ -78,6 +81,13 @@ class Claude(Client):
 
     def write(self, name, text):
         return {"name": "Write", "args": {"file_path": self.file(name), "content": text}}
+
+    def read(self, name):
+        return {"name": "Read", "args": {"file_path": self.file(name)}}
+
+    def subagent(self, prompt):
+        args = {"description": "help", "prompt": prompt, "subagent_type": "general-purpose"}
+        return {"name": "Agent", "args": args | {"run_in_background": False}}
 
     def shell(self, command):
         return {"name": "Bash", "args": {"command": command}}
@@ -180,6 +190,10 @@ class OpenCode(Client):
     def write(self, name, text):
         return {"name": "write", "args": {"filePath": name, "content": text}}
 
+    def subagent(self, prompt):
+        args = {"description": "help", "prompt": prompt, "subagent_type": "general"}
+        return {"name": "task", "args": args}
+
     def shell(self, command):
         return {"name": "bash", "args": {"command": command, "description": "run"}}
 
@@ -204,6 +218,13 @@ class Copilot(Client):
 
     def write(self, name, text):
         return {"name": "create", "args": {"path": self.file(name), "file_text": text}}
+
+    def overwrite(self, name, old, new):
+        return {"name": "edit", "args": {"path": self.file(name), "old_str": old, "new_str": new}}
+
+    def subagent(self, prompt):
+        args = {"name": "help", "description": "help", "agent_type": "general-purpose"}
+        return {"name": "task", "args": args | {"prompt": prompt, "mode": "sync"}}
 
     def shell(self, command):
         return {"name": "bash", "args": {"command": command, "description": "run"}}
