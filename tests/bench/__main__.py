@@ -1,0 +1,57 @@
+"""`python -m tests.bench`: build the wheel, build meshes, and print the table of targets."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import everyday, report, scale
+from tests.bench.lab import PROJECT, Lab, note
+
+GROUPS = {
+    "hooks": everyday.hooks,
+    "commands": everyday.commands,
+    "peers": everyday.rivals,
+    "sync": scale.sync,
+    "git": everyday.git,
+    "conflicts": everyday.conflicts,
+    "index": scale.index,
+    "million": scale.huge,
+    "writers": scale.writers,
+    "size": scale.size,
+}
+
+
+def arguments():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="+", choices=GROUPS, default=list(GROUPS), help="these rows alone")
+    add("--cache", type=Path, metavar="DIR", help="keep the meshes and peers here between runs")
+    add("--rounds", type=int, default=21, metavar="N", help="timed runs of each case [21]")
+    add("--cpu", action="store_true", help="count CPU time, which a busy machine disturbs less")
+    add("--write", action="store_true", help="put the table into docs/performance.md")
+    return parser.parse_args()
+
+
+def main():
+    options = arguments()
+    with tempfile.TemporaryDirectory(prefix="gitmesh-bench-") as scratch:
+        cache = (options.cache or Path(scratch, "cache")).resolve()
+        cache.mkdir(parents=True, exist_ok=True)
+        lab = Lab(cache, scratch, options.rounds, options.cpu)
+        lab.install()
+        rows = []
+        for group in options.only:
+            note(f"measuring {group}")
+            for row in GROUPS[group](lab):
+                note(f"  {row.what}: {row.measured} {row.result}")
+                rows.append(row)
+    text = f"{report.conditions(lab)}\n\n{report.table(rows)}"
+    print(text)
+    if options.write:
+        report.write_into(PROJECT / "docs/performance.md", text)
+    return 0 if all(row.met for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+"""A clone in use: one conversation of a client at work on a task, among other agents."""
+
+import json
+from itertools import count
+
+from tests.bench.history import FILES
+from tests.bench.lab import PROJECT, Call
+
+HOOK_FLOOR = ("python", "-c", "import json, sqlite3, subprocess")
+COMMAND_FLOOR = ("python", "-c", "import click, json, sqlite3, subprocess")
+_PAYLOADS = PROJECT / "tests/clients/payloads/claude"
+_SESSION = "0a1b2c3d-0000-4000-8000-000000000001"
+_OWN, _THEIRS = FILES[7], FILES[1000:1004]
+
+
+class Desk:
+    """Whatever the size of the mesh, the same is going on today."""
+
+    def __init__(self, checkout):
+        self.checkout = checkout
+        self._events = count()
+        self._unwritten = iter(FILES[100::7])
+        for number, path in enumerate(_THEIRS):
+            agent = ("--as", f"colleague-{number}")
+            checkout.mesh("agent", "add", agent[1])
+            checkout.mesh("task", "start", self._create(f"Work on {path}"), *agent)
+            checkout.mesh("claim", "add", path, *agent)
+        checkout.mesh("decision", "add", "A retry backs off after a timeout", "--path", _OWN)
+        checkout.mesh("attempt", "add", "A longer timeout did not help", "--path", _OWN)
+        self.run(self.hook("SessionStart"))
+        self.run(self.hook("UserPromptSubmit"))
+        self.task = self._create("Retry the upload after a timeout")
+        self.run(self.command("task", "start", self.task))
+        self.run(self.write(_OWN))
+
+    def _create(self, title):
+        return self.checkout.json("task", "create", title)["id"]
+
+    def run(self, call):
+        return self.checkout.run(*call.argv, input=call.stdin).stdout
+
+    def hook(self, name, path=None, **options):
+        sample = _PAYLOADS / f"{name}{'-Write' if path else ''}.json"
+        text = sample.read_text().replace("/repo/new.txt", f"/repo/{path}")
+        payload = json.loads(text.replace('"/repo', f'"{self.checkout.path}'))
+        event = f"event-{next(self._events)}"
+        payload |= {"session_id": _SESSION, "prompt_id": event, "tool_use_id": event}
+        argv = ("gitmesh-hook", "claude", name)
+        return Call(self.checkout, argv, json.dumps(payload), **options)
+
+    def command(self, *args, shows=""):
+        """A command as the conversation's shell would run it."""
+        self.checkout.computer.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": _SESSION}
+        return Call(self.checkout, ("mesh", *args), check=lambda output: shows in output)
+
+    def write(self, path, **options):
+        with open(self.checkout.path / path, "a") as file:
+            file.write("changed = True\n")
+        return self.hook("PostToolUse", path, **options)
+
+    def next_file(self):
+        return next(self._unwritten)
+
+    def guard(self, round):
+        return self.hook("PreToolUse", _OWN, check=_silent)
+
+    def repeated_write(self, round):
+        return self.write(_OWN, check=_silent)
+
+    def first_write(self, round):
+        self.checkout.run("git", "-c", "core.hooksPath=/dev/null", "checkout", "-q", ".")
+        return self.write(self.next_file())
+
+    def prompt(self, round):
+        self.run(self.hook("Stop"))
+        return self.hook("UserPromptSubmit", check=lambda output: round == 0 or not output)
+
+    def ready(self, round):
+        return self.command("task", "ready", "--limit", "20")
+
+    def show(self, round):
+        return self.command("show", self.task, shows="Retry the upload")
+
+    def brief(self, round):
+        return self.command("brief", shows=self.task)
+
+    def why(self, round):
+        return self.command("why", _OWN, shows="A retry backs off")
+
+    def search(self, round):
+        return self.command("search", "retry", "timeout", shows="t-")
+
+    def create(self, round):
+        return self.command("task", "create", f"Measure round {round}", shows="Created")
+
+    def send(self, round):
+        return self.command("mail", "send", "colleague-0", f"Round {round} is done", shows="m-")
+
+    def check_health(self):
+        """Hooks fail quietly, and a hook that failed would look fast."""
+        faults = self.checkout.path / ".git/mesh/hook-errors.log"
+        assert not faults.exists(), faults.read_text()
+
+
+def _silent(output):
+    return not output

@@ -1,0 +1,165 @@
+"""What runs all day: hooks, commands and git itself. Each function gives rows of the table."""
+
+from functools import cache
+
+from tests.bench import meshes, peers
+from tests.bench.desk import COMMAND_FLOOR, HOOK_FLOOR, Desk
+from tests.bench.history import FILES
+from tests.bench.lab import Call
+from tests.bench.report import Row, duration, ratio
+from tests.support.world import Checkout
+
+SMALL, MIDDLING, LARGE = 100, 10_000, 100_000
+# A method of Desk, its name in the table, and its target against the floor.
+_HOOKS = [
+    ("guard", "Guard hook", 1.6),
+    ("repeated_write", "Repeated write", 1.6),
+    ("prompt", "Prompt with nothing new", 1.6),
+    ("first_write", "First write of a file", 2.5),
+]
+_COMMANDS = [
+    ("ready", "`task ready --limit 20`", 1.35),
+    ("show", "`show`", 1.35),
+    ("brief", "`brief`", 1.6),
+    ("create", "`task create`", 1.8),
+    ("send", "`mail send`", None),
+    ("why", "`why`", None),
+    ("search", "`search`", None),
+]
+_REBASED = 100
+
+
+@cache
+def _desk(lab, size):
+    return Desk(lab.clone(lab.remote(size), "--remote", "origin", "--client", "claude"))
+
+
+def hooks(lab):
+    return _against_floor_and_size(lab, _HOOKS, "Hook floor", HOOK_FLOOR)
+
+
+def commands(lab):
+    return _against_floor_and_size(lab, _COMMANDS, "Command floor", COMMAND_FLOOR)
+
+
+def _against_floor_and_size(lab, actions, floor_name, floor):
+    desks = {size: _desk(lab, size) for size in (SMALL, MIDDLING, LARGE)}
+    growth = []
+    for action, what, target in actions:
+        cases = {size: getattr(desk, action) for size, desk in desks.items()}
+        took = lab.medians(cases | {"floor": lambda round: Call(desks[SMALL].checkout, floor)})
+        if target:
+            yield ratio(what, took[MIDDLING], floor_name, took["floor"], target)
+        growth.append(ratio(f"{what}, at 100,000", took[LARGE], "At 100", took[SMALL], 1.25))
+    for desk in desks.values():
+        desk.check_health()
+    yield from growth
+
+
+def rivals(lab):
+    desk = _desk(lab, LARGE)
+    tasks = desk.checkout.json("task", "list", "--all", "--limit", "0")["items"]
+    theirs = peers.cases(lab, tasks, desk.task)
+    for action, target in (("ready", 1), ("show", 1), ("create", 1.3)):
+
+        def ours(round, action=action):
+            call = getattr(desk, action)(round)
+            return call._replace(argv=(*peers.OFFLINE, *call.argv))
+
+        cases = {peer: case for (name, peer), case in theirs.items() if name == action}
+        took = lab.medians(cases | {"gitmesh": ours})
+        best = min(cases, key=took.get)
+        what = f"`{'show' if action == 'show' else f'task {action}'}`, at 10,000 tasks"
+        yield ratio(what, took["gitmesh"], best, took[best], target)
+
+
+def git(lab):
+    """What gitmesh adds to git's own commands, against what the target allows it to add."""
+    desk = Desk(lab.clone(lab.remote(MIDDLING), "--remote", "origin", "--client", "claude"))
+    pair = {"with": desk.checkout, "without": lab.clone(lab.mesh(MIDDLING))}
+    for checkout in pair.values():
+        _prepare_branches(checkout)
+    hook = {"a first-write hook": desk.first_write}
+    shell = {"shell starts": lambda round: Call(desk.checkout, ("sh", "-c", ":"))}
+    yield _added(lab, pair, "`git add`", _add, hook, 1)
+    yield _added(lab, pair, "`git commit`", _commit, {"guard hooks": desk.guard}, 3)
+    yield _added(lab, pair, "`git checkout`", _checkout, shell)
+    yield _added(lab, pair, "`git status`, repeated", _status, shell)
+    yield _added(lab, pair, f"A rebase of {_REBASED} commits", _rebase, shell)
+    desk.check_health()
+
+
+def _added(lab, pair, what, command, allowed, times=None):
+    """Without `times`, one `allowed` for each hook that git reports having run."""
+    cases = {name: lambda round, c=c: command(c, round) for name, c in pair.items()}
+    took = lab.medians(allowed | cases)
+    if times is None:
+        call = command(pair["with"], lab.rounds + 2)
+        trace = call.checkout.run(*call.argv, env={"GIT_TRACE2": "1"}).stderr.splitlines()
+        times = sum("child_start" in line and "hook" in line for line in trace)
+    (unit,) = allowed
+    added, room = took["with"] - took["without"], times * took[unit]
+    target = f"+{duration(room)}: {f'{times} ' if unit.endswith('s') else ''}{unit}"
+    without = f"Without gitmesh: {duration(took['without'])}"
+    result = f"{added * 1000:+.1f} ms"
+    return Row(what, duration(took["with"]), without, result, target, added <= room or not times)
+
+
+def _unhooked(checkout, *args):
+    checkout.git("-c", "core.hooksPath=/dev/null", *args, env={"GITMESH_INSIDE": "1"})
+
+
+def _prepare_branches(checkout):
+    _unhooked(checkout, "checkout", "-qfb", "topic")
+    for number in range(_REBASED):
+        checkout.write({FILES[-1]: f"step = {number}\n"})
+        _unhooked(checkout, "commit", "-qam", f"Step {number}")
+    _unhooked(checkout, "checkout", "-q", "main")
+
+
+def _add(checkout, round):
+    checkout.write({FILES[1200 + round]: "added = True\n"})
+    return Call(checkout, ("git", "add", FILES[1200 + round]))
+
+
+def _commit(checkout, round):
+    checkout.write({FILES[1400 + round]: "committed = True\n"})
+    checkout.git("add", FILES[1400 + round])
+    return Call(checkout, ("git", "commit", "-qm", "Change a file"))
+
+
+def _checkout(checkout, round):
+    return Call(checkout, ("git", "checkout", "-q", "main" if round % 2 else "topic"))
+
+
+def _status(checkout, round):
+    checkout.git("status")
+    return Call(checkout, ("git", "status"))
+
+
+def _rebase(checkout, round):
+    _unhooked(checkout, "checkout", "-qB", "rebased", "topic")
+    return Call(checkout, ("git", "rebase", "-q", "main"))
+
+
+def conflicts(lab):
+    computer = lab.computer()
+    main = Checkout(computer, computer.home / "repo")
+    main.path.mkdir()
+    main.git("init", "-q")
+    names = [f"src/package_{number % 100}/module_{number}.py" for number in range(10_000)]
+    meshes.write_code(main, names, 1)
+    main.git("checkout", "-qf", "main")
+    main.mesh("init", "--local", "--no-clients")
+    checkouts = [main, *(main.worktree(f"tree-{number}") for number in range(1, 10))]
+    for number, checkout in enumerate(checkouts):
+        checkout.commit(dict.fromkeys(names[number * 10 :][:3], "committed\n"))
+        checkout.write(dict.fromkeys(names[number * 10 + 5 :][:3], "uncommitted\n"))
+    for checkout in checkouts[1:3]:
+        checkout.write({names[-1]: f"{checkout.path.name}\n"})
+    loop = 'for tree; do git -C "$tree" status; done'
+    statuses = Call(main, ("sh", "-c", loop, "sh", *(checkout.path for checkout in checkouts)))
+    found = Call(main, ("mesh", "conflicts"), status=3, check=lambda output: names[-1] in output)
+    took = lab.medians({"status": lambda round: statuses, "conflicts": lambda round: found})
+    what = "`conflicts`, 10 worktrees of 10,000 files"
+    yield ratio(what, took["conflicts"], "`git status` in all ten", took["status"], 3)

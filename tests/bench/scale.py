@@ -1,0 +1,164 @@
+"""What could grow with the mesh: sync, the first index, many writers, and the packed size."""
+
+import json
+import shutil
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gitmesh.store import layout
+from tests.bench.everyday import LARGE, MIDDLING, SMALL
+from tests.bench.lab import Call
+from tests.bench.report import Row, ratio
+
+HUGE = 1_000_000
+_WRITERS, _WRITES = 50, 4
+# The least that any reader must do: have git read the log, and check each signature.
+_VERIFY = """
+import binascii, subprocess
+from nacl.bindings import crypto_sign_open
+log = subprocess.Popen(["git", "log", "--format=%b", "refs/mesh/log"], stdout=subprocess.PIPE)
+for line in log.stdout:
+    if line.startswith(b"{"):
+        key = binascii.a2b_base64(line.partition(b'"computer":"')[2][:43] + b"=")
+        crypto_sign_open(binascii.a2b_base64(line[-89:-3] + b"==") + line[:-97], key)
+print("verified")
+"""
+_CREATE = "import gitmesh\nfor n in range(10): gitmesh.Mesh.open().task_create(f'Task {n}')"
+
+
+def sync(lab):
+    def case(size):
+        remote = lab.remote(size)
+        sender, receiver = (lab.clone(remote, "--remote", "origin", "--no-clients") for _ in "ab")
+
+        def send(round):
+            sender.run("python", "-c", _CREATE)
+            return Call(sender, ("mesh", "sync", "--json"), check=_moved("sent", round))
+
+        def receive(round):
+            return Call(receiver, ("mesh", "sync", "--json"), check=_moved("received", round))
+
+        return {("Sending", size): send, ("Receiving", size): receive}
+
+    took = lab.medians(case(SMALL) | case(LARGE))
+    for way in ("Sending", "Receiving"):
+        what = f"{way} 10 records, at 100,000"
+        yield ratio(what, took[way, LARGE], "At 100", took[way, SMALL], 1.5)
+
+
+def _moved(way, round):
+    return lambda output: round == 0 or json.loads(output)[way] == 10
+
+
+def index(lab):
+    checkout = _unindexed(lab, LARGE)
+    verify = Call(checkout, ("python", "-c", _VERIFY), check=lambda output: "verified" in output)
+    cases = {"verify": lambda round: verify, "index": lambda round: _first_use(checkout)}
+    with _peak_memory(checkout) as peak:
+        took = lab.medians(cases, rounds=3, warm_up=0)
+    what = "A first index of 100,000 records"
+    yield ratio(what, took["index"], "`git log` and signatures", took["verify"], 2)
+    yield _memory(peak, 200)
+
+
+def huge(lab):
+    large, checkout = _unindexed(lab, LARGE), _unindexed(lab, HUGE)
+    before = lab.time(_first_use(large))
+    with _peak_memory(checkout) as peak:
+        took = lab.time(_first_use(checkout))
+    baseline = (before + lab.time(_first_use(large))) / 2
+    yield ratio("A first index of 1,000,000 records", took, "At 100,000", baseline, 12)
+    yield _memory(peak, 300)
+
+
+def _unindexed(lab, size):
+    checkout = lab.clone(lab.mesh(size))
+    for ref in layout.SHARED:
+        checkout.git("update-ref", ref, lab.mesh(size).git("rev-parse", ref))
+    return checkout
+
+
+def _first_use(checkout):
+    shutil.rmtree(checkout.path / ".git/mesh", ignore_errors=True)
+    return Call(checkout, ("mesh", "task", "ready"), check=lambda output: "t-" in output)
+
+
+@contextmanager
+def _peak_memory(checkout):
+    """The most that was resident at once, summed over `mesh` in `checkout` and its children."""
+    peak, finished = [0], threading.Event()
+
+    def watch():
+        while not finished.wait(0.1):
+            with suppress(OSError):  # one of them has just ended
+                ours = [pid for pid in _children("self") if b"ready" in _proc(pid, "cmdline")]
+                peak[0] = max(peak[0], sum(map(_resident, ours)))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peak
+    finally:
+        finished.set()
+        watcher.join()
+
+
+def _proc(pid, name):
+    return Path(f"/proc/{pid}/{name}").read_bytes()
+
+
+def _children(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [child for listed in lists for child in listed.read_text().split()]
+
+
+def _resident(pid):
+    kibibytes = (_proc(pid, "status").partition(b"VmRSS:")[2].split() or [0])[0]
+    return int(kibibytes) * 1024 + sum(map(_resident, _children(pid)))
+
+
+def _memory(peak, limit):
+    megabytes = peak[0] / 1e6
+    met = 0 < megabytes < limit
+    return Row("Its peak memory", f"{megabytes:.0f} MB", "", "", f"under {limit} MB", met)
+
+
+def writers(lab):
+    checkout = lab.clone(lab.remote(MIDDLING), "--remote", "origin", "--no-clients")
+    agents = [f"writer-{number}" for number in range(_WRITERS)]
+    for agent in agents:
+        checkout.mesh("agent", "add", agent)
+        checkout.mesh("task", "create", "Warm up", "--as", agent)
+    alone, _ = _write_at_once(checkout, agents[:1], _WRITERS * _WRITES)
+    together, failed = _write_at_once(checkout, agents, _WRITES)
+    yield Row(
+        f"{_WRITERS} agents writing at once",
+        f"{together:.1f} records/s",
+        f"One agent: {alone:.1f} records/s",
+        f"{together / alone:.2f}x, {failed} failed",
+        "1x or more, 0 failed",
+        together >= alone and not failed,
+    )
+
+
+def _write_at_once(checkout, agents, each):
+    """Records a second, and how many of the writes are not in the log."""
+    loop = f'for n in $(seq {each}); do mesh task create "Task $n" --as "$0"; done'
+    before, started = len(checkout.records("task.created")), time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    for shell in [checkout.spawn("sh", "-c", loop, agent, **quiet) for agent in agents]:
+        shell.wait()
+    seconds = time.perf_counter() - started
+    written = len(checkout.records("task.created")) - before
+    return written / seconds, len(agents) * each - written
+
+
+def size(lab):
+    remote = lab.mesh(MIDDLING, ("claim", "task"))
+    packed = int(remote.git("rev-list", "--objects", "--disk-usage", layout.LOG))
+    each = packed / len(remote.records())
+    what = "Packed size of a claim or task record"
+    yield Row(what, f"{each:.0f} bytes", "", "", "under 400 bytes", each < 400)
