@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -57,11 +58,15 @@ def locations(repo: Repo) -> dict[str, str]:
 
 
 def read(path: str) -> str:
+    """A config file's text. Only a file that is surely absent counts as empty."""
     try:
+        # A committed link may lead to a pipe or a terminal, and reading that would never end.
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise BadConfig(f"{path} is not a regular file", "mend or remove it")
         with open(path, encoding="utf-8-sig") as file:
             content = file.read(_SIZE_LIMIT + 1)
     except OSError as error:
-        if not os.path.lexists(path):
+        if isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.islink(path):
             return ""
         raise BadConfig(f"cannot read {path}: {error.strerror}", "mend or remove it") from None
     except UnicodeError:
@@ -76,12 +81,12 @@ def load(repo: Repo) -> Config:
     contents = {layer: read(path) for layer, path in where.items()}
     cache_path = f"{repo.mesh_dir}/config-{__version__}.json"
     try:
-        cache = json.loads(files.read(cache_path) or b"[]")
-    except ValueError:
-        cache = []
-    for seen, resolved in cache:
-        if seen == contents:
-            return Config(resolved)
+        cache = json.loads(files.read(cache_path) or b"[]")[:_CACHED]
+        for seen, resolved in cache:
+            if seen == contents:
+                return Config(resolved)
+    except (OSError, ValueError, TypeError, KeyError):
+        cache = []  # it is only a cache
     from gitmesh.config.layers import resolve
 
     resolved = resolve(contents, where)

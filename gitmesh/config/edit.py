@@ -1,71 +1,58 @@
 """Changing one setting in a file that a person also edits."""
 
-import re
+import codecs
+import os
 import tomllib
 from typing import Any
 
-import tomli_w
-
 from gitmesh import config, files
-from gitmesh.config import keys, layers
-from gitmesh.errors import BadConfig, Invalid
+from gitmesh.config import keys, layers, toml_text
+from gitmesh.errors import Invalid
 from gitmesh.git.repo import Repo
 
 
 def from_typed(key: str, typed: str) -> Any:
     """A value as typed at a shell. None, from an empty text, removes the setting."""
-    value: Any = typed.strip()
-    if not value:
+    if not (value := typed.strip()):
         return None
-    if isinstance(keys.KEYS[key].default, list):
-        try:
-            value = tomllib.loads(f"list = {value}")["list"]
-        except ValueError:
-            value = [item.strip() for item in value.split(",") if item.strip()]
-    return value
+    if not isinstance(keys.KEYS[key].default, list):
+        return value
+    # A bracket alone may begin a pattern, such as [Bb]uild/.
+    if not "".join(value.split()).startswith(('["', "['", "[]")):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    try:
+        return tomllib.loads(f"list = {value}")["list"]
+    except ValueError:
+        raise Invalid(f"{value[:60]!r} is not a list", 'write a,b or ["a", "b"]') from None
 
 
 def put(repo: Repo, layer: str, key: str, value: Any) -> None:
-    """Set a key, or remove it for None. Comments stay, in any usual layout of the file."""
-    path = config.locations(repo).get(layer)
-    if path is None or (layer == "project" and key not in layers.PROJECT_KEYS):
-        allowed = ", ".join(layers.PROJECT_KEYS)
-        raise Invalid(
-            f"{key} cannot be set in a project's file", f"in a checkout, it takes {allowed}"
-        )
+    """Set a key, or remove it for None. The file keeps its comments, line ends and BOM."""
+    path = _path(repo, layer, key if value is not None else None)
     content = config.read(path)
-    wanted = layers.parse(content, path)
-    wanted.pop(key, None)
+    present = layers.parse(content, path)
     if value is not None:
         try:
-            value = wanted[key] = keys.checked(key, value)
+            value = keys.checked(key, value)
         except ValueError as error:
             raise Invalid(str(error), "`mesh config list` shows the present values") from None
-    edited = _in_place(content, key, value)
-    files.replace(path, (edited if _says(edited, wanted) else _whole(wanted)).encode())
+    elif key not in present:
+        return
+    saved = files.read(path) or b""
+    edited = toml_text.with_setting(content, key, value).encode()
+    edited = edited.replace(b"\n", b"\r\n") if b"\r\n" in saved else edited
+    files.replace(path, codecs.BOM_UTF8 * saved.startswith(codecs.BOM_UTF8) + edited)
 
 
-def _in_place(content: str, key: str, value: Any) -> str:
-    table, name = key.split(".")
-    line = "" if value is None else tomli_w.dumps({name: value})
-    content += "\n" if content and not content.endswith("\n") else ""
-    section = re.search(rf"(?im)^\[{table}\].*\n((?:(?!\[).*\n)*)", content)
-    if section is None:
-        return f"{content}\n[{table}]\n{line}".lstrip("\n") if line else content
-    rest = re.sub(rf"(?im)^[ \t]*{name}[ \t]*=[ \t]*(?:\[[^\]]*\])?.*\n", "", section[1])
-    return content[: section.start(1)] + line + rest + content[section.end(1) :]
-
-
-def _says(content: str, wanted: dict[str, Any]) -> bool:
-    try:
-        return layers.parse(content, "") == wanted
-    except BadConfig:
-        return False
-
-
-def _whole(settings: dict[str, Any]) -> str:
-    document: dict[str, Any] = {}
-    for key, value in settings.items():
-        table, dot, name = key.partition(".")
-        (document.setdefault(table, {}) if dot else document)[name or key] = value
-    return tomli_w.dumps(document)
+def _path(repo: Repo, layer: str, key: str | None) -> str:
+    path = config.locations(repo).get(layer)
+    if path is None:
+        hint = "use clone, user or, in a checkout, project"
+        raise Invalid(f"there is no {layer} config here", hint)
+    if layer == "project" and key not in (None, *layers.PROJECT_KEYS):
+        allowed = ", ".join(layers.PROJECT_KEYS)
+        raise Invalid(f"{key} cannot be set in a project's file", f"it takes {allowed}")
+    if layer == "project" and os.path.islink(path):
+        # Whoever committed the link chose its target.
+        raise Invalid(f"{config.PROJECT_FILE} is a symbolic link", "edit its target by hand")
+    return path

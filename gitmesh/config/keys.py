@@ -35,6 +35,7 @@ _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if type(value) i
 _Duration = Annotated[str, AfterValidator(_duration), _ANY_CASE]
 _Patterns = list[Annotated[str, AfterValidator(_pattern)]]
 _Words = list[Annotated[str, Field(pattern=r"\S")]]
+_Names = list[Annotated[str, Field(pattern=r"\S"), _ANY_CASE]]
 
 _LOCK_FILES = [
     *("*.lock", "*.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json"),
@@ -85,10 +86,10 @@ KEYS = {
     "trust.computers": Key(
         "remote", Annotated[Literal["remote", "listed"], _ANY_CASE], "remote or listed"
     ),
-    "trust.listed": Key([], _Words, "a list of computer ids"),
-    "trust.distrusted": Key([], _Words, "a list of computer ids"),
+    "trust.listed": Key([], _Names, "a list of computer ids"),
+    "trust.distrusted": Key([], _Names, "a list of computer ids"),
     "files.protected": Key(_PROTECTED, _Patterns, _PATTERNS),
-    "clients.granted": Key([], _Words, "a list of client names"),
+    "clients.granted": Key([], _Names, "a list of client names"),
     "project.accepted": Key(None, str, "the digest that `mesh config accept` writes"),
 }
 PATTERN_KEYS = ("claims.ignore", "files.protected")

@@ -37,8 +37,15 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 
 def digest(project: str) -> str:
-    """Of what the file says, so that saving it another way does not undo its acceptance."""
-    return ids.digest(repr(sorted(parse(project, PROJECT_FILE).items()))).hex()
+    """Of the file's lines, so that other line ends or blank lines do not undo its acceptance."""
+    return ids.digest(*filter(None, map(str.strip, project.split("\n")))).hex()
+
+
+def check_descriptions(project: str, path: str) -> None:
+    """Refuse values that would make the file unreadable once they count."""
+    for key, value in parse(project, path).items():
+        if key in DESCRIPTIVE:
+            _checked(key, value, path)
 
 
 def resolve(contents: dict[str, str], where: dict[str, str]) -> dict[str, Any]:
@@ -57,6 +64,9 @@ def resolve(contents: dict[str, str], where: dict[str, str]) -> dict[str, Any]:
             elif key in DESCRIPTIVE and values["project.accepted"] != digest(content):
                 reason = "it counts once a person has run `mesh config accept`"
             else:
+                if key == "files.protected" and value != (kept := _without_exceptions(value)):
+                    value = kept
+                    warnings.append(f"{shown}: each `!` pattern in {key} is ignored: it is looser")
                 reason = _narrow(values, key, _checked(key, value, where[layer]))
             if reason:
                 warnings.append(f"{shown}: {text.word(key)} is ignored: {reason}")
@@ -71,6 +81,12 @@ def _checked(key: str, value: object, path: str) -> Any:
         return keys.checked(key, value)
     except ValueError as error:
         raise BadConfig(f"{path}: {error}", "mend that line") from None
+
+
+def _without_exceptions(patterns: object) -> object:
+    if isinstance(patterns, list):
+        return [each for each in patterns if not str(each).startswith("!")]
+    return [] if str(patterns).startswith("!") else patterns
 
 
 def _narrow(values: dict[str, Any], key: str, value: Any) -> str:

@@ -58,9 +58,11 @@ def accept(gate: Gate) -> Json:
     """Let `.gitmesh.toml`, as it now stands, describe the project."""
     from gitmesh.config import edit, layers
 
-    content = config.read(config.locations(gate.repo).get("project", ""))
+    path = config.locations(gate.repo).get("project", "")
+    content = config.read(path)
     if not content.strip():
         raise Invalid(f"there is no {config.PROJECT_FILE} here", "there is nothing to accept")
+    layers.check_descriptions(content, path)
     edit.put(gate.repo, "clone", "project.accepted", layers.digest(content))
     gate.reload()
     settings = gate.store.config
