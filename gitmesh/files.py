@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import time
 from contextlib import suppress
 
 
@@ -40,13 +39,45 @@ def remove(path: str) -> None:
 def lock(path: str, wait: float | None) -> int | None:
     """A descriptor that holds the lock until it is closed, or None after `wait` seconds."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    deadline = time.monotonic() + (wait or 0)
-    while True:
-        try:
+    held = False
+    try:
+        with suppress(BlockingIOError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait is None else fcntl.LOCK_NB))
-            return descriptor
+            held = True
+        held = held or bool(wait and _queue(descriptor, wait))
+    finally:
+        if not held:
+            os.close(descriptor)
+    return descriptor if held else None
+
+
+def is_locked(path: str) -> bool:
+    """Whether someone holds `lock` on the file. Those who ask do not disturb each other."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            if time.monotonic() >= deadline:
-                os.close(descriptor)
-                return None
-            time.sleep(0.005)
+            return True
+    return False
+
+
+def _queue(descriptor: int, wait: float) -> bool:
+    """Wait in the kernel's queue: one that polled would starve behind those that block.
+
+    flock has no timeout, so a thread waits on a copy. If the caller has given up by then, closing
+    the copy lets go of the lock.
+    """
+    import threading
+
+    copy, taken = os.dup(descriptor), threading.Event()
+
+    def block() -> None:
+        with suppress(OSError):
+            fcntl.flock(copy, fcntl.LOCK_EX)
+            taken.set()
+        os.close(copy)
+
+    waiter = threading.Thread(target=block, daemon=True)
+    waiter.start()
+    waiter.join(wait)
+    return taken.is_set()

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from gitmesh import text
 from gitmesh.domain import capability, tasks
 from gitmesh.domain.tx import Tx
-from gitmesh.errors import Unreachable
+from gitmesh.errors import MeshError, Unreachable
 from gitmesh.gate import Gate
 from gitmesh.records import clock, ids
 from gitmesh.records.envelope import Json
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
     from gitmesh.store.remote import Remote
 
 _POLL = 0.2  # seconds between looks at the local refs
-_FETCH_GAPS = (1.0, 30.0)  # the first and the longest
+_FETCH_GAPS = (1.0, 15.0)  # the first and the longest
+_LAST_FETCH = 2.0  # this long before a wait ends
 
 
 def connect(gate: Gate) -> Remote:
@@ -87,8 +89,13 @@ def write(gate: Gate, operation: Callable[[Tx], Json], *, implied: bool = False)
         remote = connect(gate)
     failure = _attempt(remote.fetch)
     result = gate.run(operation, write=True)
-    if failure := failure or _attempt(lambda: publish(gate, remote)):
-        raise Unreachable(failure.message, failure.hint, result)
+    try:
+        if failure:
+            raise failure
+        publish(gate, remote)
+    except MeshError as error:
+        error.details = result  # which is written, whatever kept it from the remote
+        raise
     store.wrote = False
     if "provisional" in result and result["id"][0] == ids.TASK:
         with gate.read() as tx:
@@ -106,15 +113,15 @@ def _attempt(step: Callable[[], None]) -> Unreachable | None:
 
 def wait(gate: Gate, *, timeout: str = "60s", limit: int = 50) -> Json:
     """Wait until the inbox holds something, fetching less and less often if there is a remote."""
-    from gitmesh.domain import messages
-
     deadline = time.monotonic() + clock.duration(timeout) / clock.SECOND
-    gap, next_fetch, seen = _FETCH_GAPS[0], time.monotonic(), None
-    failure = None
+    fetches = _fetch_times(deadline)
+    next_fetch = next(fetches) if gate.store.remote and gate.store.writable else math.inf
+    seen, failure = None, None
     while True:
         if (tips := gate.store.tips()) != seen:
-            seen = tips
-            found = gate.run(lambda tx: messages.inbox(tx, limit=limit))
+            found = gate.run(lambda tx: _inbox(tx, limit))
+            # An index that was behind may catch up although no ref moves again.
+            seen = None if found.pop("behind") and gate.store.writable else tips
             if found["items"]:
                 return found
         left = deadline - time.monotonic()
@@ -123,14 +130,37 @@ def wait(gate: Gate, *, timeout: str = "60s", limit: int = 50) -> Json:
             raise Unreachable(
                 f"no mail came in {text.word(timeout)}{cause}", "wait again, or carry on"
             )
-        if gate.store.remote and gate.store.writable and time.monotonic() >= next_fetch:
+        if time.monotonic() >= next_fetch:
             failure = _attempt(lambda: _fetch_until(gate, deadline))
-            next_fetch, gap = time.monotonic() + gap, min(gap * 2, _FETCH_GAPS[1])
+            next_fetch = next(fetches, math.inf)
         else:
             time.sleep(min(_POLL, left))
 
 
+def _inbox(tx: Tx, limit: int) -> Json:
+    from gitmesh.domain import messages
+
+    return messages.inbox(tx, limit=limit) | {"behind": tx.session.behind}
+
+
+def _fetch_times(deadline: float) -> Iterator[float]:
+    """At once, after gaps that double, and near the end, so that "no mail" is recent news."""
+    gap, last = _FETCH_GAPS[0], deadline - _LAST_FETCH
+    yield 0
+    while (due := time.monotonic() + gap) < last:
+        yield due
+        gap = min(gap * 2, _FETCH_GAPS[1])
+    if time.monotonic() < last:
+        yield last
+
+
 def _fetch_until(gate: Gate, deadline: float) -> None:
-    remote = connect(gate)
-    remote.link.deadline = min(remote.link.deadline, deadline)
-    remote.fetch()
+    """As in a hook: briefly, as local mail goes unseen meanwhile, and without a prompt."""
+    from gitmesh.store.remote import Remote
+
+    remote = Remote(gate.store, in_hook=True)
+    left = deadline - time.monotonic()
+    if cut_short := left < remote.link.seconds:
+        remote.link.seconds, remote.link.deadline = round(left, 1), deadline
+    remote.fetch(quietly=cut_short)
+    gate.warnings += remote.notes

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gitmesh.errors import Unreachable
 from gitmesh.git.repo import Repo
@@ -26,6 +27,13 @@ _FETCH = (
     "--refmap=",
 )
 _PUSH = ("--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+_KEPT = "the records are kept here"
+_NO_CREDENTIALS = ("prompts disabled", "Authentication failed", "Permission denied (")
+
+
+class Pushed(NamedTuple):
+    created: set[str]  # the refs that the remote did not have before
+    rejected: dict[str, str]  # and why
 
 
 class Link:
@@ -42,7 +50,13 @@ class Link:
         return max(self.deadline - time.monotonic(), 0)
 
     def fetch(self, refspecs: Sequence[str], *options: str) -> None:
-        self._checked(*_FETCH, *options, "--", self.remote, *refspecs)
+        args = (*_FETCH, *options, "--", self.remote, *refspecs)
+        status, _, said = self._run(*args)
+        # Housekeeping, or the fetch of a sync that was killed, was at the same ref.
+        if status and "cannot lock ref" in said:
+            status, _, said = self._run(*args)
+        if status:
+            raise self._failure(said)
 
     def fetch_objects(self, oids: Sequence[str]) -> None:
         """Get what a partial clone lacks, in one request."""
@@ -53,8 +67,8 @@ class Link:
         listed = self._checked("ls-remote", "--", self.remote, *patterns)
         return {ref: oid for oid, _, ref in (line.partition("\t") for line in listed.splitlines())}
 
-    def push(self, updates: dict[str, str]) -> dict[str, str]:
-        """Set each remote ref to a commit, or delete it for "". Returns why any was rejected."""
+    def push(self, updates: dict[str, str]) -> Pushed:
+        """Set each remote ref to a commit, or delete it for the empty text."""
         settings = ["-c", f"remote.{self.remote}.mirror=false", "-c", "push.negotiate=false"]
         for ref in updates:
             # The pair keeps push from moving a tracking ref under a simultaneous `git pull`.
@@ -62,11 +76,14 @@ class Link:
                 settings += ["-c", f"remote.{self.remote}.fetch={refspec}"]
         refspecs = [f"{oid}:{ref}" for ref, oid in updates.items()]
         status, out, said = self._run(*settings, "push", *_PUSH, "--", self.remote, *refspecs)
-        rows = (line.split("\t") for line in out.splitlines() if line.startswith("!\t"))
-        rejected = {row[1].partition(":")[2]: f"{row[2]} {said}" for row in rows}
+        rows = [row for line in out.splitlines() if len(row := line.split("\t", 2)) == 3]
+        outcomes = {refspec.partition(":")[2]: (flag, why) for flag, refspec, why in rows}
+        rejected = {
+            ref: f"{why} {said}" for ref, (_, why) in outcomes.items() if "rejected]" in why
+        }
         if status and not rejected:
             raise self._failure(said)
-        return rejected
+        return Pushed({ref for ref, (flag, _) in outcomes.items() if flag == "*"}, rejected)
 
     def _checked(self, *args: str, stdin: bytes = b"") -> str:
         status, out, said = self._run(*args, stdin=stdin)
@@ -85,7 +102,7 @@ class Link:
             start_new_session=not self.prompt,
         ) as git:
             try:
-                out, said = git.communicate(stdin, timeout=self.left())
+                out, said = self._output(git, stdin)
             except subprocess.TimeoutExpired:
                 self._end(git)
                 raise self._failure(f"no answer in {self.seconds:g}s") from None
@@ -93,6 +110,17 @@ class Link:
                 self._end(git)
                 raise
         return git.returncode, out.decode(errors="replace"), said.decode(errors="replace").strip()
+
+    def _output(self, git: subprocess.Popen[bytes], stdin: bytes) -> tuple[bytes, bytes]:
+        """A daemon that ssh or a credential helper started may keep the pipes open after git."""
+        while not stdin and self.left():
+            ended = git.poll() is not None
+            try:
+                return git.communicate(timeout=min(self.left(), 0.25))
+            except subprocess.TimeoutExpired as waited:
+                if ended:
+                    return waited.stdout or b"", waited.stderr or b""
+        return git.communicate(stdin or None, timeout=self.left())
 
     def _end(self, git: subprocess.Popen[bytes]) -> None:
         """SIGTERM first, on which git removes its lock files."""
@@ -104,8 +132,11 @@ class Link:
                 git.wait(0.5)
 
     def _failure(self, said: str) -> Unreachable:
-        cause = said.partition("\n")[0].removeprefix("fatal: ")
-        return Unreachable(
-            f"cannot reach {self.remote}: {cause}",
-            "the records are kept here; `mesh sync` tries again",
-        )
+        lines = [line for line in said.splitlines() if not line.lower().startswith("warning")]
+        cause = (lines or ["the connection was lost"])[0].removeprefix("fatal: ")[:300]
+        hint = f"{_KEPT}; `mesh sync` tries again"
+        if not self.prompt and any(sign in said for sign in _NO_CREDENTIALS):
+            hint = (
+                f"{_KEPT}; run `mesh sync` on a terminal, or set up stored credentials"
+            )
+        return Unreachable(f"cannot reach {self.remote}: {cause}", hint)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gitmesh import files
 from gitmesh.git.repo import OFFLINE, GitError, Repo
 
 BROKEN = "broken"
 _LOCK_PATIENCE = 2.0  # seconds; git's own housekeeping holds a ref's lock for milliseconds
+_TRIES = 20
+_listed: dict[str, tuple[object, dict[str, str]]] = {}  # the last answer from each reftable
 
 
 def is_oid(text: str) -> bool:
@@ -22,10 +25,8 @@ def read(repo: Repo, names: Sequence[str]) -> dict[str, str]:
 
     Every read of the mesh starts here, and opening the files takes a twentieth of starting git.
     """
-    if os.path.isdir(f"{repo.common_dir}/reftable"):
-        listed = repo.git("for-each-ref", "--format=%(refname) %(objectname)", *names)
-        found = dict(line.split(" ") for line in listed.splitlines())
-        return {name: found[name] for name in names if name in found}
+    if (tables := files.read(f"{repo.common_dir}/reftable/tables.list")) is not None:
+        return _from_reftable(repo, names, tables)
     found = {}
     for name in names:
         path = f"{repo.common_dir}/{name}"
@@ -33,35 +34,79 @@ def read(repo: Repo, names: Sequence[str]) -> dict[str, str]:
             value = content.decode(errors="replace").strip()
             found[name] = value if is_oid(value) else BROKEN
     # Second, as in git itself: pack-refs writes this file before it deletes the loose ones.
-    packed = files.read(f"{repo.common_dir}/packed-refs") or b""
-    for name in names:
-        if name not in found and (end := packed.find(os.fsencode(f" {name}\n"))) > 0:
-            found[name] = packed[packed.rfind(b"\n", 0, end) + 1 : end].decode()
+    if absent := [name for name in names if name not in found]:
+        found |= _packed(f"{repo.common_dir}/packed-refs", absent)
+    return found
+
+
+def _from_reftable(repo: Repo, names: Sequence[str], tables: bytes) -> dict[str, str]:
+    """Tables never change once listed, so git is asked only when the list has."""
+    question = (tables, tuple(names))
+    asked, answer = _listed.get(repo.common_dir, (None, {}))
+    if asked != question:
+        listed = repo.git("for-each-ref", "--format=%(refname) %(objectname)", *names)
+        found = dict(line.split(" ") for line in listed.splitlines())
+        answer = {name: found[name] for name in names if name in found}
+        _listed[repo.common_dir] = (question, answer)
+    return dict(answer)
+
+
+def _packed(path: str, names: Sequence[str]) -> dict[str, str]:
+    """The file can hold megabytes of tags, so it is halved down to the part that has each name."""
+    found = {}
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        is_sorted, size = b" sorted " in file.readline(), os.fstat(file.fileno()).st_size
+        for name in names:
+            wanted, low, high = os.fsencode(name), 0, size
+            while is_sorted and high - low > 1 << 14:
+                file.seek(middle := (low + high) // 2)
+                file.readline()
+                start, line = file.tell(), file.readline()
+                line = file.readline() if line.startswith(b"^") else line
+                before = line and line.rstrip(b"\n").partition(b" ")[2] < wanted
+                low, high = (start, high) if before else (low, middle)
+            file.seek(low)
+            part = file.read(high - low + (1 << 14))
+            if (end := part.find(b" %s\n" % wanted)) > 0:
+                found[name] = part[part.rfind(b"\n", 0, end) + 1 : end].decode()
     return found
 
 
 def move(repo: Repo, name: str, new: str, old: str | None, lock: int) -> None:
     """Compare and swap, for a ref that is written only by whoever holds `lock`."""
     args = ("update-ref", "--no-deref", "-m", "mesh", name, new, old or "")
-    try:
-        repo.git(*args, keep=[lock])
-    except GitError:
-        if not os.path.exists(f"{repo.common_dir}/{name}.lock"):
-            raise
-        clear_lock(repo, name)
-        repo.git(*args, keep=[lock])
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            repo.git(*args, keep=[lock])
+            return
+        except GitError as error:
+            # Another git had the ref's lock, or the whole reftable's, for longer than git waits.
+            busy = "File exists" in error.message or "cannot lock references" in error.message
+            if not (busy and tries_left):
+                raise
+            clear_lock(repo, name)
+
+
+def discard(repo: Repo, name: str) -> None:
+    """Delete a ref that is only a copy of the remote's. git cannot delete a damaged file."""
+    if read(repo, [name]).get(name) == BROKEN:
+        files.remove(f"{repo.common_dir}/{name}")
+    repo.run("update-ref", "--no-deref", "-d", name)
+
+
+def shallow(repo: Repo) -> list[str]:
+    """The commits at which a shallow fetch has cut the history."""
+    return (files.read(f"{repo.common_dir}/shallow") or b"").decode(errors="replace").split()
 
 
 def clear_lock(repo: Repo, name: str) -> None:
     """Wait for git's lock on one of our refs, and remove it if a killed writer left it."""
     path = f"{repo.common_dir}/{name}.lock"
     deadline = time.time() + _LOCK_PATIENCE
-    try:
+    with suppress(FileNotFoundError, NotADirectoryError):
         while time.time() < min(deadline, os.stat(path).st_mtime + _LOCK_PATIENCE):
             time.sleep(0.02)
         os.unlink(path)
-    except FileNotFoundError:
-        pass
 
 
 def commit(repo: Repo, revision: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Work that a hook or a write leaves behind it: one job of each kind at a time, and none lingers."""
+"""Work that a hook or a write leaves behind it: one job of each kind at a time, none for long."""
 
 from __future__ import annotations
 

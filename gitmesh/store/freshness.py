@@ -1,19 +1,26 @@
-"""How old this clone's knowledge of the remote is."""
+"""What this clone knows of its dealings with the remote, and how old that is."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 
-from gitmesh import files
+from gitmesh.git.repo import Repo
 from gitmesh.store.store import Store
 
 
 def last_heard(store: Store) -> int | None:
     """When sync, or an ordinary fetch that included the mesh, last asked the remote."""
-    times = [store.marks.get("fetched") or 0]
-    theirs = store.config["sync.namespace"] or "refs/mesh/"
-    for git_dir in {store.repo.git_dir, store.repo.common_dir}:
-        path = f"{git_dir}/FETCH_HEAD"
-        if theirs.removeprefix("refs/heads/").encode() in (files.read(path) or b""):
-            times.append(os.stat(path).st_mtime_ns // 1_000_000)
-    return int(max(times)) or None
+    theirs = (store.config["sync.namespace"] or "refs/mesh/").removeprefix("refs/heads/")
+    times = [at for at, listed in last_fetches(store.repo) if theirs in listed]
+    return int(max([store.marks.get("fetched") or 0, *times])) or None
+
+
+def last_fetches(repo: Repo) -> Iterator[tuple[int, str]]:
+    """The time and text of each checkout's FETCH_HEAD."""
+    linked = f"{repo.common_dir}/worktrees"
+    names = os.listdir(linked) if os.path.isdir(linked) else []
+    for git_dir in (repo.common_dir, *(f"{linked}/{name}" for name in names)):
+        with suppress(OSError), open(f"{git_dir}/FETCH_HEAD", "rb") as file:
+            yield os.fstat(file.fileno()).st_mtime_ns // 1_000_000, os.fsdecode(file.read())

@@ -6,6 +6,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from typing import Any
 
 from gitmesh import files
@@ -93,22 +94,23 @@ class Index:
     def reader(self) -> Db | None:
         """A connection that needs no write access, or None if there is no usable index."""
         try:
+            inode = os.stat(self.path).st_ino
             db = connect(self.path, "ro")
-        except sqlite3.OperationalError:
+        except (OSError, sqlite3.OperationalError):
             return None
-        try:
-            db.value("SELECT 1 FROM state")
-        except sqlite3.DatabaseError:
-            db.close()
-            return None
-        return db
+        with suppress(OSError, sqlite3.DatabaseError):
+            whole = db.value("SELECT value IS NULL OR json_valid(value) FROM state")
+            # If it was replaced meanwhile, this is the old file paired with the new one's -wal.
+            if whole and os.stat(self.path).st_ino == inode:
+                return db
+        db.close()
+        return None
 
     def create(self, tables: str) -> None:
         """Start afresh. The caller holds the write lock."""
         self.delete()
-        db = connect(self.path, "rwc")
-        db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {TABLES} {tables} COMMIT;")
-        db.close()
+        with closing(connect(self.path, "rwc")) as db:
+            db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {TABLES} {tables} COMMIT;")
 
     def delete(self) -> None:
         for suffix in ("", "-wal", "-shm"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gitmesh.errors import MeshError
 from gitmesh.git import commits, refs
@@ -12,18 +12,32 @@ from gitmesh.store import layout
 from gitmesh.store.session import Pending, Session
 
 
-def advance(repo: Repo, session: Session, ref: str, heads: Sequence[str], author: str) -> None:
-    """Move `ref`, in one step, to a commit that holds all of `heads` and the pending records."""
+def advance(repo: Repo, session: Session, heads: Mapping[str, Sequence[str]], author: str) -> None:
+    """Move each ref, in one step, to a commit that holds all its `heads` and pending records.
+
+    Every object is written before any ref moves, so that a full disk fails the whole.
+    """
     assert session.lock is not None
     tips = session.state["tips"]
-    if tips.get(ref) == refs.BROKEN:
-        raise MeshError(f"{ref} is damaged, so nothing was written", "run `mesh doctor --fix`")
+    require_whole(tips, heads)
+    moves = {ref: _head(repo, session, ref, parents, author) for ref, parents in heads.items()}
+    for ref, head in moves.items():
+        if head != tips.get(ref):
+            refs.move(repo, ref, head, tips.get(ref), session.lock)
+        tips[ref] = session.state["heads"][ref] = head
+
+
+def require_whole(tips: Mapping[str, str], names: Iterable[str]) -> None:
+    for ref in names:
+        if tips.get(ref) == refs.BROKEN:
+            raise MeshError(f"{ref} is damaged, so nothing was written", "run `mesh doctor --fix`")
+
+
+def _head(repo: Repo, session: Session, ref: str, heads: Sequence[str], author: str) -> str:
     for batch in _batches(session.pending.pop(ref, [])):
         if batch or len(heads) > 1:
             heads = [_commit(repo, session, ref, heads, batch, author)]
-    if heads[0] != tips.get(ref):
-        refs.move(repo, ref, heads[0], tips.get(ref), session.lock)
-    tips[ref] = session.state["heads"][ref] = heads[0]
+    return heads[0]
 
 
 def _batches(pending: list[Pending]) -> Iterator[list[Pending]]:

@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
+import json
 import os
 import random
+import subprocess
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from gitmesh import files, text
 from gitmesh.errors import Invalid, MeshError, Unreachable
 from gitmesh.git import refs
 from gitmesh.git.network import Link
 from gitmesh.records import clock
-from gitmesh.store import layout, reconcile, workspace
+from gitmesh.records.envelope import Json
+from gitmesh.store import layout, log, partial, reconcile, workspace
+from gitmesh.store.session import Session
 from gitmesh.store.store import ReadOnly, Store
 
 # How git and the hosts say that someone else's push got there first.
 _RACES = ("[rejected]", "lock", "failed to update ref", "incorrect old value", "already exists")
+_IDLE_RETRIES = 8  # in a row, with nothing new on the remote: that is no race
 _PROBE = "refs/mesh-local/probe"
 
 
 class Remote:
-    """One conversation with the remote, under one deadline. `notes` is for the person."""
+    """One conversation with the remote. `notes` is for the person.
+
+    A hook has one deadline for all of it; anyone else has the whole time for each direction.
+    """
 
     def __init__(self, store: Store, *, in_hook: bool, prompt: bool = False) -> None:
         if store.remote is None:
             raise Invalid("this mesh is local", "share it with `mesh init --remote origin`")
         if not store.writable:
-            raise ReadOnly("the repository is read-only here", "sync where `.git` is writable")
+            raise ReadOnly
         self.store = store
         self.repo = store.repo
         self.name = store.remote
@@ -36,95 +44,146 @@ class Remote:
         self.link = Link(self.repo, self.name, store.config.timeout(in_hook=in_hook), prompt=prompt)
         self.notes: list[str] = []
         self.received = self.sent = 0
+        self._in_hook = in_hook
         self._lock: int | None = None
+        self._marked: MeshError | None = None
         self.url = self.repo.ask("remote", "get-url", "--", self.name)
-        if self.url is None:
-            raise Unreachable(
-                f"the mesh's remote, {self.name}, is no longer a remote of this clone",
-                "`mesh doctor --fix` follows a rename; `mesh init --remote NAME` chooses another",
-            )
-        self._place = f"{text.without_credentials(self.url)} {self.namespace}"
+        self._address = workspace.address(store, self.url)
 
-    def fetch(self, *, adopt: bool = False) -> None:
-        with self.turn():
+    def fetch(self, *, adopt: bool = False, quietly: bool = False) -> None:
+        """`quietly` keeps a failure from `status`, for a caller that cut the time short."""
+        with self.turn(None if quietly else "fetch"):
             self._fetch(adopt)
 
     def publish(self, snapshots: Mapping[str, str]) -> None:
         """Push what the remote lacks. `snapshots` are refs to set beside it, or delete for ""."""
         if not snapshots and not self._unpublished():
+            self._forget_failure("publish")
             return
-        with self.turn() as lock:
-            if self.store.marks.get("remote") != self._place:
+        if not self._in_hook:
+            self.link.deadline = time.monotonic() + self.link.seconds
+        with self.turn("publish") as lock:
+            if self.store.marks.get("remote") != self._address:
                 self._fetch(adopt=False)  # never push before knowing whose mesh is there
-            waiting, pause = dict(snapshots), 0.05
-            while not self._push(waiting, lock):
-                if not self.link.left():
-                    raise Unreachable(f"{self.name} stayed busy", "`mesh sync` tries again")
+            waiting, pause, idle = dict(snapshots), 0.05, 0
+            while setback := self._push(waiting, lock):
+                if idle == _IDLE_RETRIES or not self.link.left():
+                    hint = "check that its fetch and push URLs name one repository"
+                    raise Unreachable(setback, hint if idle else "`mesh sync` tries again")
                 time.sleep(min(random.uniform(0, pause), self.link.left()))
                 pause = min(pause * 2, 1)
-                self._fetch(adopt=False)
+                idle = 0 if self._fetch(adopt=False) else idle + 1
 
     def fetch_snapshot(self, ref: str) -> None:
         self.link.fetch([f"+{layout.on_remote(self.namespace, ref)}:{ref}"])
 
     @contextmanager
-    def turn(self) -> Iterator[int]:
-        """One at a time in a clone. How it went is marked, for `status`."""
-        if self._lock is not None:
-            yield self._lock
-            return
-        lock = self._lock = files.lock(f"{self.repo.mesh_dir}/sync.lock", self.link.left())
+    def turn(self, step: str | None = "fetch") -> Iterator[int]:
+        """One at a time in a clone. How the `step` went is marked, for `status`."""
+        outer = self._lock
         try:
-            if lock is None:
-                raise Unreachable("another sync is still running", "`mesh sync` tries again")
-            for ref in layout.SHARED:
-                refs.clear_lock(self.repo, layout.fetched(self.name, ref))
-            yield lock
+            self._lock = self._begin() if outer is None else outer
+            yield self._lock
         except MeshError as error:
-            error.message = text.mask(error.message)[0]
-            self.store.marks.set("sync error", {"at": clock.now(), "message": error.message})
+            error.message = text.one_line(text.mask(error.message)[0], 400)
+            if step and error is not self._marked:
+                self._marked = error
+                failure = {"at": clock.now(), "step": step, "message": error.message}
+                self.store.marks.set("sync error", failure | {"hint": error.hint})
             raise
         else:
-            self.store.marks.take("sync error")
+            self._forget_failure(step)
         finally:
-            if lock is not None:
-                os.close(lock)
-            self._lock = None
+            if outer is None and self._lock is not None:
+                os.close(self._lock)
+            self._lock = outer
 
-    def _fetch(self, adopt: bool) -> None:
+    def _begin(self) -> int:
+        if self.url is None:
+            raise Unreachable(
+                f"the mesh's remote, {self.name}, is no longer a remote of this clone",
+                "`mesh doctor --fix` follows a rename; `mesh init --remote NAME` chooses another",
+            )
+        if self.store.in_hook:
+            self.store.patience = self.link.deadline
+        log.require_whole(self.store.tips(), layout.LIVE)
+        lock = files.lock(f"{self.repo.mesh_dir}/sync.lock", self.link.left())
+        if lock is None:
+            raise Unreachable("another sync is still running", "`mesh sync` tries again")
+        return lock
+
+    def _forget_failure(self, step: str | None) -> None:
+        """A fetch that works says nothing of a publish that did not, nor the other way round."""
+        if step and (self.store.marks.get("sync error") or {}).get("step") == step:
+            self.store.marks.take("sync error")
+
+    def _fetched(self) -> dict[str, str]:
+        """The remote's tips as sync last saw them. A copy that a crash damaged is dropped."""
+        names = {ref: layout.fetched(self.name, ref) for ref in layout.SHARED}
+        for name, tip in refs.read(self.repo, [*names.values()]).items():
+            if tip == refs.BROKEN:
+                refs.discard(self.repo, name)
+        tips = self.store.tips()
+        return {ref: tips[name] for ref, name in names.items() if name in tips}
+
+    def _fetch(self, adopt: bool) -> bool:
+        """True if the remote had moved."""
+        before = self._fetched()
         with self.store.read() as session:
-            before, seq = self.store.tips(), session.last_seq()
-            cut = bool(session.db.one("SELECT 1 FROM missing"))
-        own = [ref for ref, tip in before.items() if tip != refs.BROKEN and ref != layout.OUTBOX]
+            seq, had, cut = session.last_seq(), session.state["published"], self._is_cut(session)
+        self._download(cut)
+        if cut:
+            self.store.reconcile()
+        self._accept(adopt)
+        self._notice_loss(had)
+        with self.store.read() as session:
+            new = "records CROSS JOIN commits ON n = commit_n WHERE seq > ? AND published"
+            self.received += session.db.value(f"SELECT count(*) FROM {new}", [seq])
+        self.store.marks.set("remote", self._address)
+        self.store.marks.set("fetched", clock.now())
+        return self._fetched() != before
+
+    def _is_cut(self, session: Session) -> bool:
+        """Also if git only takes it to be, as its housekeeping would then drop the rest."""
+        ours = "SELECT 1 FROM commits WHERE oid IN (SELECT value FROM json_each(?))"
+        shallow = json.dumps(refs.shallow(self.repo))
+        return bool(session.db.one("SELECT 1 FROM missing") or session.db.one(ours, [shallow]))
+
+    def _download(self, cut: bool) -> None:
+        own = {tip for ref, tip in self.store.tips().items() if ref != layout.OUTBOX}
         # Left alone, git would offer every branch before our old-dated commits.
-        options = ["--prune", *(f"--negotiation-tip={before[ref]}" for ref in own)]
+        options = ["--prune", *(f"--negotiation-tip={tip}" for tip in own - {refs.BROKEN})]
         if cut:
             options.append("--depth=1000000000")  # unlike --unshallow, leaves the code shallow
-        self.link.fetch(
-            [
-                f"+{layout.on_remote(self.namespace, ref)}*:{layout.fetched(self.name, ref)}*"
-                for ref in layout.SHARED
-            ],
-            *options,
-        )
-        self._accept(adopt, force=cut)
-        self._notice_loss(before)
-        with self.store.read() as session:
-            self.received += max(session.last_seq() - seq, 0)
-        self.store.marks.set("remote", self._place)
-        self.store.marks.set("fetched", clock.now())
+        refspecs = []
+        for ref in layout.SHARED:
+            copy = layout.fetched(self.name, ref)
+            refs.clear_lock(self.repo, copy)
+            refspecs.append(f"+{layout.on_remote(self.namespace, ref)}*:{copy}*")
+        self.link.fetch(refspecs, *options)
+        if self.store.is_partial:
+            partial.fetch_mail(self.store, self.link)
 
-    def _accept(self, adopt: bool, *, force: bool) -> None:
+    def _accept(self, adopt: bool) -> None:
         name = layout.fetched(self.name, layout.LOG)
-        if force:
-            self.store.reconcile()
-        with self.store.write() as session:
-            foreign, tip = name in session.state["foreign"], session.state["tips"].get(name)
-        if foreign and tip:
+        state = self._state()
+        if name in state["foreign"]:
             if not (adopt or self._holds_our_code()):
                 self.store.marks.take("remote")
                 raise workspace.refusal(self.name)
-            self.store.reconcile(adopt=tip)
+            self.store.reconcile(adopt=state["tips"][name])
+            state = self._state()
+        if state["foreign"]:  # left by an ordinary fetch, from where the remote used to point
+            for ref in layout.SHARED:
+                refs.discard(self.repo, layout.tracking(self.name, ref))
+
+    def _state(self) -> Json:
+        """What the index knows of itself, once it has caught up however long that takes."""
+        with self.store.read() as session:
+            if not session.behind:
+                return session.state
+        with self.store.write() as session:
+            return session.state
 
     def _holds_our_code(self) -> bool:
         listed = self.link.list("HEAD", "refs/heads/*")
@@ -134,62 +193,58 @@ class Remote:
             return True
         if not tips or self._has(tips[0]):
             return False
+        refs.clear_lock(self.repo, _PROBE)
         try:
             source = next(ref for ref, oid in listed.items() if oid == tips[0])
             self.link.fetch([f"+{source}:{_PROBE}"])
             return workspace.shares_code(self.repo, [_PROBE])
         finally:
-            self.repo.run("update-ref", "-d", _PROBE)
+            refs.discard(self.repo, _PROBE)
 
     def _has(self, oid: str) -> bool:
         return bool(refs.commit(self.repo, oid))
 
-    def _notice_loss(self, before: dict[str, str]) -> None:
-        """If the remote no longer has what it had, that is unpublished again."""
+    def _notice_loss(self, had: dict[str, list[str]]) -> None:
+        """What the remote had before this fetch, and its tip now lacks, is unpublished again."""
+        tips, newest = self._fetched(), self._state()["published"]
+        lost = [ref for ref in had if set(had[ref]) & set(newest.get(ref, ())) - {tips.get(ref)}]
+        if not lost:
+            return
         with self.store.write() as session:
-            lost = False
-            for ref in layout.SHARED:
-                tip = session.state["tips"].get(layout.fetched(self.name, ref))
-                newest = "SELECT oid FROM commits WHERE ref = ? AND published ORDER BY n DESC"
-                had = {before.get(at(self.name, ref)) for at in (layout.fetched, layout.tracking)}
-                had = (had - {None}) or {session.db.value(newest, [ref])}
-                known = "SELECT published FROM commits WHERE oid = ?"
-                if any(
-                    old != tip and not (tip and refs.merge_base(self.repo, old, tip) == old)
-                    for old in had
-                    if old and session.db.value(known, [old])
-                ):
-                    lost = True
-                    session.db.execute("UPDATE commits SET published = 0 WHERE ref = ?", [ref])
-                    reconcile.publish(session.db, tip or "")
-        if lost:
+            for ref in lost:
+                reconcile.unpublish(session, ref, tips.get(ref))
+        if self.store.marks.get("remote") in (None, self._address):  # a new place lost nothing
             self.notes.append(f"{self.name} has lost records that it had; this clone kept them all")
 
     def _unpublished(self) -> int:
         with self.store.read() as session:
             return session.unpublished()
 
-    def _push(self, snapshots: dict[str, str], lock: int) -> bool:
-        """False if another clone got there first. Snapshots that were taken leave `snapshots`."""
+    def _push(self, snapshots: dict[str, str], lock: int) -> str | None:
+        """Why to fetch and push again, if there is need. Snapshots that went leave `snapshots`."""
         with self.store.write() as session:
-            count, tips = session.unpublished(), dict(session.state["tips"])
-            lacking = "SELECT 1 FROM commits WHERE NOT published AND ref = ? AND lines"
-            heads = session.state["heads"]
-            ours = {ref: heads[ref] for ref in layout.SHARED if session.db.one(lacking, [ref])}
-        if not ours and not snapshots:
-            return True
-        updates = {**snapshots, **ours}
+            state = session.state
+            sql = "SELECT total(lines) FROM commits WHERE NOT published AND ref = ?"
+            counts = {ref: int(session.db.value(sql, [ref])) for ref in layout.SHARED}
+        log.require_whole(state["tips"], layout.SHARED)
+        ours = {ref: state["heads"][ref] for ref in layout.SHARED if counts[ref]}
+        if not (updates := snapshots | ours):
+            return None
         names = {ref: layout.on_remote(self.namespace, ref) for ref in updates}
-        rejected = self.link.push({names[ref]: oid for ref, oid in updates.items()})
-        for ref, oid in updates.items():
-            if names[ref] not in rejected and snapshots.pop(ref, None) is None:
-                fetched = layout.fetched(self.name, ref)
-                refs.move(self.repo, fetched, oid, tips.get(fetched), lock)
-        self.sent += max(count - self._unpublished(), 0)
-        for ref, reason in rejected.items():
+        created, rejected = self.link.push({names[ref]: oid for ref, oid in updates.items()})
+        setback, before = None, self._fetched()
+        for ref in updates:
+            if names[ref] in rejected or snapshots.pop(ref, None) is not None:
+                continue
+            refs.move(self.repo, layout.fetched(self.name, ref), ours[ref], before.get(ref), lock)
+            self.sent += counts[ref]
+            if names[ref] in created and state["published"].get(ref):
+                setback = f"{self.name} had lost {ref}"  # and so perhaps the other ref too
+        for name, reason in rejected.items():
             if not any(race in reason.replace("block", "") for race in _RACES):
-                raise self._refusal(ref, reason)
-        return not rejected
+                raise self._refusal(name, reason)
+            setback = f"{self.name} kept turning {name} away: {text.one_line(reason, 160)}"
+        return setback
 
     def _refusal(self, ref: str, reason: str) -> Unreachable:
         hint = "the records are kept here; check that you may push there"
@@ -202,7 +257,17 @@ class Remote:
 
 
 def maintain(store: Store) -> None:
-    """Nothing else that the mesh runs would start git's housekeeping."""
+    """Nothing else that the mesh runs would start git's housekeeping, and nobody waits for it."""
     store.marks.forget_old()
-    with suppress(MeshError):
-        store.repo.git("maintenance", "run", "--auto", "--quiet")
+    repo, quiet = store.repo, subprocess.DEVNULL
+    if repo.ask("config", "--bool", "maintenance.auto") != "false":
+        # Older git detaches by itself, and newer only with a flag that older git rejects.
+        behind = ["/bin/sh", "-c", '"$@" &', "sh"]
+        subprocess.run(
+            [*behind, *repo.command("maintenance", "run", "--auto", "--quiet")],
+            env=repo.environment(),
+            stdin=quiet,
+            stdout=quiet,
+            stderr=quiet,
+            start_new_session=True,
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sqlite3
 import time
@@ -23,7 +24,7 @@ from gitmesh.store.trust import Trust
 
 _READ_WAIT = 0.25  # seconds: long enough for an append that is under way
 _HOOK_WAIT = 5.0
-_HOOK_CATCH_UP = 0.6
+_CATCH_UP = 0.4  # of indexing; past this it is a backlog, for which no hook waits
 
 
 class Backlog(MeshError):
@@ -35,6 +36,13 @@ class Backlog(MeshError):
 
 class ReadOnly(Refused):
     """The repository cannot be written from here."""
+
+    def __init__(
+        self,
+        message: str = "the repository is read-only here",
+        hint: str = "run this where `.git` is writable",
+    ) -> None:
+        super().__init__(message, hint)
 
 
 class Store:
@@ -55,7 +63,9 @@ class Store:
         self.wrote = False
         self.backlog = False
         self._key_path = f"{config.user_dir(repo.env)}/key"
+        self.patience = 0.0  # a time until which even a hook goes on indexing
         self._ticks, self._started = 0, time.monotonic()
+        self._long_job: int | None = None
 
     @cached_property
     def key(self) -> Key:
@@ -73,7 +83,15 @@ class Store:
 
     @property
     def writable(self) -> bool:
+        if not os.path.isdir(self.repo.mesh_dir):
+            with suppress(OSError):
+                os.mkdir(self.repo.mesh_dir)
         return all(os.access(path, os.W_OK) for path in (self.repo.mesh_dir, self.repo.common_dir))
+
+    @cached_property
+    def is_partial(self) -> bool:
+        settings = (files.read(f"{self.repo.common_dir}/config") or b"").lower()
+        return b"promisor" in settings or b"partialclone" in settings
 
     def tips(self) -> dict[str, str]:
         return refs.read(self.repo, layout.watched(self.remote))
@@ -81,42 +99,47 @@ class Store:
     def tick(self) -> None:
         """Count a record that is being indexed."""
         self._ticks += 1
-        if self._ticks % 256 == 0:
-            self.progress("Indexing records", self._ticks, None)
-            if self.in_hook and time.monotonic() - self._started > _HOOK_CATCH_UP:
+        if self._ticks % 256:
+            return
+        self.progress("Indexing records", self._ticks, None)
+        if time.monotonic() > max(self._started + _CATCH_UP, self.patience):
+            if self.in_hook:
                 raise Backlog
+            if self._long_job is None and self.writable:
+                self._long_job = files.lock(self._lock_path("catch-up"), 0)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
         """The index, caught up if that can be done now, and otherwise marked `behind`."""
+        tips = self.tips()
         session = self._reader()
-        if not (session and self._is_current(session)):
-            # Policy never lags: an index folded under another trust list is not an answer.
-            usable = bool(session and session.state.get("trust") == self.trust.stamp)
+        if not (session and self._has_reached(session, tips)):
             if session:
                 session.db.close()
-            session = self._caught_up(usable)
+            session = self._caught_up(tips, usable=session is not None)
         with closing(session.db):
             yield session
 
-    def _caught_up(self, usable: bool) -> Session:
+    def _caught_up(self, tips: dict[str, str], *, usable: bool) -> Session:
         try:
-            if self.writable:
+            if self.writable and not (usable and self._is_catching_up()):
                 with self._locked(_READ_WAIT if usable else None):
                     pass
         except Backlog:
             if not usable:
                 raise
-        except (OSError, sqlite3.OperationalError):
-            pass  # a full disk still lets us read
-        session = self._reader()
-        if session and session.state.get("trust") == self.trust.stamp:
-            session.behind = not self._is_current(session)
+        except (OSError, sqlite3.OperationalError, MeshError):
+            pass  # a full disk still lets us read, and the next write names the cause
+        if session := self._reader():
+            session.behind = not (self._has_reached(session, tips) or self._is_current(session))
             return session
         from gitmesh.store.reconcile import reconcile
 
         session = Session(index.temporary(self.catalog.tables()), self.catalog, self.trust)
-        reconcile(self, session)
+        try:
+            reconcile(self, session)
+        finally:
+            self._end_long_job()
         return session
 
     @contextmanager
@@ -125,18 +148,16 @@ class Store:
         from gitmesh.store import log
 
         if not self.writable:
-            raise ReadOnly(
-                "the repository is read-only here", "write from where `.git` is writable"
-            )
+            raise ReadOnly
         self.public_key = self.key.public  # before the lock, as it imports PyNaCl
         with self._locked(None) as session:
             session.db.execute("BEGIN IMMEDIATE")
             yield session
-            for ref in layout.LIVE:
-                if session.pending.get(ref):
-                    head = session.state["heads"].get(ref)
-                    log.advance(self.repo, session, ref, [head] if head else [], author())
-                    self.wrote = True
+            if appended := [ref for ref in layout.LIVE if session.pending.get(ref)]:
+                heads = session.state["heads"]
+                parents = {ref: [heads[ref]] if ref in heads else [] for ref in appended}
+                log.advance(self.repo, session, parents, author())
+                self.wrote = True
             with suppress(sqlite3.Error):  # they are safe in git, and the next use indexes them
                 session.save()
 
@@ -176,35 +197,67 @@ class Store:
         except Backlog:
             self.backlog = True
             raise
+        finally:
+            held.callback(self._end_long_job)
         session.save()
+        self._end_long_job()
         return session
 
     def _prepare(self) -> None:
         """A partial clone may lack the mail's blobs, and the lock is never held over a network."""
-        if self.remote and b"promisor" in (files.read(f"{self.repo.common_dir}/config") or b""):
+        if self.remote and self.is_partial:
             from gitmesh.store import partial
 
-            partial.fetch_mail(self)
+            partial.try_fetching_mail(self)
+
+    def _lock_path(self, name: str) -> str:
+        return f"{self.repo.mesh_dir}/{name}.lock"
 
     def _lock(self, held: ExitStack, wait: float | None) -> int:
-        if self.in_hook:
-            long_job = files.lock(f"{self.repo.mesh_dir}/catch-up.lock", 0.1)
-            if long_job is None:
-                raise Backlog
-            os.close(long_job)
-            wait = _HOOK_WAIT if wait is None else wait
-        lock = files.lock(f"{self.repo.mesh_dir}/write.lock", wait)
+        try:
+            if self.in_hook and wait is None:
+                lock = self._lock_for_hook()
+            else:
+                lock = files.lock(self._lock_path("write"), wait)
+        except OSError as error:
+            # Some sandboxes refuse the write although `access` allowed it.
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise ReadOnly from error
+            raise
         if lock is None:
             raise Backlog
         held.callback(os.close, lock)
         return lock
+
+    def _lock_for_hook(self) -> int | None:
+        """Queue behind other writes, which are short, but not behind a catch-up."""
+        for wait in (0, 2 * _CATCH_UP, _HOOK_WAIT):
+            if self._is_catching_up():
+                break
+            if (lock := files.lock(self._lock_path("write"), wait)) is not None:
+                return lock
+        left = self.patience - time.monotonic()
+        return files.lock(self._lock_path("write"), left) if left > 0 else None
+
+    def _is_catching_up(self) -> bool:
+        return files.is_locked(self._lock_path("catch-up"))
+
+    def _end_long_job(self) -> None:
+        if self._long_job is not None:
+            os.close(self._long_job)
+            self._long_job = None
 
     def _reader(self) -> Session | None:
         db = self.index.reader()
         if db is None:
             return None
         db.execute("BEGIN")  # one snapshot for the whole read
-        return Session(db, self.catalog, self.trust)
+        session = Session(db, self.catalog, self.trust)
+        # Policy never lags: an index folded under another trust list is not an answer.
+        if session.state.get("trust") == self.trust.stamp:
+            return session
+        db.close()
+        return None
 
     def _writer(self, held: ExitStack, lock: int | None) -> Session:
         if usable := self.index.reader():
@@ -219,10 +272,24 @@ class Store:
         return session
 
     def _is_current(self, session: Session) -> bool:
+        return session.state.get("tips") == self.tips() and self._is_settled(session)
+
+    def _has_reached(self, session: Session, tips: dict[str, str]) -> bool:
+        """Whether the index holds all that `tips` did. Other writers may have taken it further."""
+        indexed = session.state["tips"]
+        if indexed != tips:
+            if indexed.keys() != tips.keys() or tips == self.tips():
+                return False
+            for ref, tip in tips.items():
+                sql = "SELECT 1 FROM commits WHERE oid = ? AND (published OR ref = ?)"
+                if tip != indexed[ref] and not session.db.one(sql, [tip, ref]):
+                    return False
+        return self._is_settled(session)
+
+    def _is_settled(self, session: Session) -> bool:
         state = session.state
         return bool(
-            state.get("tips") == self.tips()
-            and state["remote"] == self.remote
+            state.get("remote") == self.remote
             and state["trust"] == self.trust.stamp
             and (state["due"] is None or state["due"] > clock.now())
         )

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from gitmesh import text
 from gitmesh.errors import Refused
 from gitmesh.git import refs
 from gitmesh.git.repo import Repo
+from gitmesh.store import freshness
+from gitmesh.store.store import Store
 
 
 def shares_code(repo: Repo, theirs: Iterable[str]) -> bool:
@@ -20,8 +23,34 @@ def shares_code(repo: Repo, theirs: Iterable[str]) -> bool:
     return any(refs.merge_base(repo, commit, *ours) for commit in theirs)
 
 
-def fetched_code(repo: Repo, remote: str) -> list[str]:
-    """The remote's main line as last fetched. Other branches may be left from an earlier URL."""
+def came_with_our_code(store: Store, log: str) -> bool:
+    """Whether the ordinary fetch that brought `log` was from a remote that holds this code.
+
+    The tracking branches alone cannot say: they may be left from before `git remote set-url`.
+    """
+    repo, remote = store.repo, store.remote or ""
+    known = store.marks.get("remote") == address(store, repo.ask("remote", "get-url", "--", remote))
+    if known and refs.shallow(repo) and _is_cut(repo, log):
+        return True  # `--depth` hides what it shares with ours, and the code's history too
+    for _, listed in freshness.last_fetches(repo):
+        if log in listed:
+            rows = (line.split("\t") for line in listed.splitlines())
+            branches = [row[0] for row in rows if row[-1].startswith("branch ")]
+            return shares_code(repo, branches[:20])
+    return known and shares_code(repo, _tracked_code(repo, remote))
+
+
+def address(store: Store, url: str | None) -> str:
+    """Where the mesh is kept. Sync marks it, once it has seen that the mesh there is ours."""
+    return f"{text.without_credentials(url or '')} {store.config['sync.namespace']}"
+
+
+def _is_cut(repo: Repo, log: str) -> bool:
+    roots = repo.ask("rev-list", "--max-parents=0", log) or ""
+    return not set(roots.split()).isdisjoint(refs.shallow(repo))
+
+
+def _tracked_code(repo: Repo, remote: str) -> list[str]:
     tracking = f"refs/remotes/{remote}/"
     default = [ref for ref in refs.default_branches(repo, remote) if ref.startswith(tracking)]
     return (
