@@ -153,6 +153,9 @@ class Gate:
                 if not (index.is_damage(error) and self.store.writable):
                     raise
                 self.store.discard_index()
+                if self.store.wrote:  # doing it again could write it twice
+                    cause = "the write is kept, but the index was damaged and has been dropped"
+                    raise MeshError(cause, "`mesh log` shows what was written") from error
                 return use()
         except BrokenPipeError:
             raise

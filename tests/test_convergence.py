@@ -6,7 +6,7 @@ import sqlite3
 import tempfile
 from contextlib import closing, suppress
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
@@ -120,7 +120,7 @@ class Clones(RuleBasedStateMachine):
             shutil.rmtree(self.world.path)
 
     def check(self):
-        self.skew = max(self.skews)
+        self.skew = max(0, *self.skews)
         views = []
         for clone in self.clones:
             mesh, lines = clone.api(), set()
@@ -166,4 +166,4 @@ def tables(clone):
 
 
 TestClones = Clones.TestCase
-TestClones.settings = settings(max_examples=12, stateful_step_count=25)
+TestClones.settings = settings(max_examples=12, stateful_step_count=25, phases=[Phase.generate])

@@ -64,8 +64,10 @@ def last_seen(tx: Tx, actor: str | None) -> int | None:
 
 def describe(tx: Tx, row: Row) -> Json:
     seen = last_seen(tx, row["id"])
+    latest = "SELECT model FROM executions WHERE agent = ? AND parent IS NULL ORDER BY started DESC"
     return {
-        **{field: row[field] for field in ("id", "name", "kind", "provider", "model")},
+        **{field: row[field] for field in ("id", "name", "kind", "provider")},
+        "model": row["model"] or tx.db.value(latest, [row["id"]]),
         **tx.named(computer=row["computer"]),
         "capable": bool(row["capable"]),
         "last_seen": clock.rfc3339(seen) if seen else None,

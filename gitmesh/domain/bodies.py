@@ -75,6 +75,7 @@ class ExecutionStarted(TypedDict):
 
 class ExecutionContinued(TypedDict, total=False):
     pid: Pid
+    model: Line
 
 
 class ExecutionEnded(TypedDict):

@@ -13,7 +13,7 @@ from gitmesh.records import ids
 from gitmesh.store.index import Row
 
 if TYPE_CHECKING:
-    from gitmesh.domain.bodies import ExecutionStarted
+    from gitmesh.domain.bodies import ExecutionContinued, ExecutionStarted
 
 
 def require_person(caller: Caller) -> None:
@@ -154,7 +154,17 @@ def _successor(tx: Tx, row: Row) -> Row:
 
 def _lapsed(tx: Tx, row: Row, caller: Caller) -> bool:
     moved = caller.pid and row["pid"] and caller.pid != row["pid"]
-    return bool(row["ended"] or moved or tx.now - row["seen"] >= executions.HEARTBEAT)
+    learnt = caller.model and not row["model"]  # some clients name it only after the start
+    return bool(row["ended"] or moved or learnt or tx.now - row["seen"] >= executions.HEARTBEAT)
+
+
+def _runtime(caller: Caller) -> ExecutionContinued:
+    body: ExecutionContinued = {}
+    if caller.model:
+        body["model"] = text.one_line(caller.model, 100) or "unknown"
+    if caller.pid and 0 < caller.pid < 1 << 31:
+        body["pid"] = caller.pid
+    return body
 
 
 def _attend(tx: Tx, caller: Caller, agent: Row | None, row: Row | None, cleared: bool) -> None:
@@ -164,8 +174,7 @@ def _attend(tx: Tx, caller: Caller, agent: Row | None, row: Row | None, cleared:
         agent = agent or (before and agents.get(tx, before["agent"])) or _agent_for(tx, caller)
         row = _start(tx, caller, agent, {"conversation": before["conversation"]} if before else {})
     elif _lapsed(tx, row, caller):
-        body = {"pid": caller.pid} if caller.pid else {}
-        tx.record("execution.continued", row["id"], body, source="observed")
+        tx.record("execution.continued", row["id"], _runtime(caller), source="observed")
     if agent and caller.subagent and not row["parent"] and _has_conversation(caller):
         _start(tx, caller, agent, {"conversation": row["conversation"], "parent": row["id"]})
 
@@ -182,10 +191,7 @@ def _start(tx: Tx, caller: Caller, agent: Row, links: dict[str, str]) -> Row:
         body["conversation"] = links.get("conversation", execution)
     if "parent" in links:
         body["parent"] = links["parent"]
-    if model := caller.model or agent["model"]:
-        body["model"] = text.one_line(model, 100)
-    if caller.pid and 0 < caller.pid < 1 << 31:
-        body["pid"] = caller.pid
+    body.update(_runtime(caller._replace(model=caller.model or agent["model"])))
     starter = Actor(agent["id"], agent["name"])
     starter.execution = execution
     tx.record("execution.started", execution, body, source="observed", actor=starter)

@@ -28,7 +28,8 @@ def _fold(db: Db, entity: str, records: list[Record]) -> None:
         if record.computer != first.computer:
             continue
         if record.kind == "execution.continued":
-            row |= {"ended": None, "cause": None, "pid": record.body.get("pid", row["pid"])}
+            row |= {field: record.body.get(field, row[field]) for field in ("pid", "model")}
+            row |= {"ended": None, "cause": None}
         elif record.kind == "execution.ended":
             row |= {"ended": record.at, "cause": record.body["cause"]}
         elif record.kind == "execution.tainted":

@@ -27,7 +27,15 @@ _TEXTS = {"description", "text", "why", "body", "comment", "remaining", "blocked
 _TEXTS |= {"verify", "command", "output", "url"}
 # These describe a program or a place. They are masked and limited too, and carry no taint.
 _FACTS = {"name", "provider", "model", "branch", "cause"}
-_NAMED = {ids.COMPUTER: "computers", ids.CHECKOUT: "checkouts"}
+_NAMES = {
+    ids.COMPUTER: "SELECT name FROM computers WHERE id = ?",
+    ids.CHECKOUT: "SELECT name FROM checkouts WHERE id = ?",
+}
+# Two computers can each make a claude-1 before they sync. `name@computer` then tells them apart.
+_ACTOR_NAME = """SELECT actors.name || iif(
+        EXISTS (SELECT 1 FROM actors twin WHERE twin.name = actors.name AND twin.id != actors.id),
+        coalesce('@' || computers.name, ''), '')
+    FROM actors LEFT JOIN computers ON computers.id = computer WHERE actors.id = ?"""
 
 
 class Actor:
@@ -167,9 +175,9 @@ class Tx:
     def name(self, entity: str | None) -> str | None:
         """What an agent, person, computer or checkout is called; for anything else, its id."""
         if entity and entity not in self._names:
-            table = _NAMED.get(entity[0], "actors")
-            found = self.db.value(f"SELECT name FROM {table} WHERE id = ?", [entity])
-            self._names[entity] = found or entity
+            self._names[entity] = (
+                self.db.value(_NAMES.get(entity[0], _ACTOR_NAME), [entity]) or entity
+            )
         return entity and self._names[entity]
 
     def remember(self, entity: str, name: str) -> None:

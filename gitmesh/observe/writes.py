@@ -12,7 +12,7 @@ from gitmesh.domain.tx import Tx
 from gitmesh.events import Event, Reply
 from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
-from gitmesh.records import limits
+from gitmesh.records import ids, limits
 
 _SHOWN = 6
 
@@ -105,7 +105,8 @@ def _judged(tx: Tx, repo: Repo, found: list[Overlap], room: int) -> list[Overlap
         from gitmesh.domain import merging
 
         merging.judge(tx, repo, apart)
-    return found
+    # A person's commit that is in this checkout already is finished work, and no news.
+    return [o for o in found if not (o.merge == "same" and o.claim["agent"][0] == ids.PERSON)]
 
 
 def _stops(tx: Tx, repo: Repo, overlap: Overlap, level: str) -> bool:

@@ -163,3 +163,10 @@ def test_a_check_says_when_other_computers_claims_are_unknown(laptop, later):
     later("2h")
     mesh.claim_check(["src/api.py"])
     assert "unknown (last fetched 2h ago)" in mesh.warnings[0]
+
+
+def test_a_persons_change_that_is_merged_already_brings_no_warning(repo):
+    repo.worktree("other").commit({"src/api.py": "theirs\n"})
+    repo.git("merge", "other")
+    repo.write({"src/api.py": "theirs\nand more\n"})
+    assert repo.run("git", "commit", "-qam", "more").stderr == ""

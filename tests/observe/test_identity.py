@@ -108,3 +108,19 @@ def test_activity_keeps_a_task_alive_at_one_record_in_ten_minutes(repo, later):
     later("1h")
     shown = repo.api().show(task)
     assert shown["stale"] and shown["owner_name"] == "claude-1"
+
+
+def test_agents_that_two_computers_named_alike_are_told_apart(laptop, desktop):
+    here, there = (Conversation(with_client(clone), "one").begin() for clone in (laptop, desktop))
+    for clone in (desktop, laptop):
+        clone.api().sync()
+    assert "claude-1@desktop works in" in here.prompt()
+    assert here.mesh.mail_send("claude-1@desktop", "hello")["to"] == there.me["id"]
+
+
+def test_a_model_that_is_named_after_the_start_is_recorded_once(repo):
+    agent = Conversation(repo, "one").begin()
+    agent.caller = agent.caller._replace(model="large")
+    agent.tool(), agent.tool()
+    assert (agent.me["provider"], agent.me["model"]) == ("claude", "large")
+    assert len(repo.records("execution.continued")) == 1
