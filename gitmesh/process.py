@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 
 from gitmesh import files
 
+_TAKE_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+
 
 def alive(pid: int) -> bool:
     try:
@@ -19,22 +21,30 @@ def alive(pid: int) -> bool:
     return True
 
 
-def calling_git() -> list[str]:
-    """The arguments of the git that ran this hook, from its subcommand on. Empty if unknown."""
+def calling_gits() -> list[list[str]]:
+    """The arguments, from the subcommand on, of the git that ran this hook and of those above it.
+
+    A git often has another do part of its work. Empty if no git ran the hook.
+    """
+    found: list[list[str]] = []
     pid = os.getppid()
-    for _ in range(8):  # hook managers and shells stand in between
+    for _ in range(12):  # hook managers and shells stand in between
         pid, argv = _parent_and_arguments(pid)
-        if argv and os.path.basename(argv[0]) == "git":
-            return _subcommand(argv[1:])
+        name = os.path.basename(argv[0]) if argv else ""
+        if name == "git":
+            found.append(_subcommand(argv[1:]) or [""])
+        elif name in ("git-add", "git-push"):
+            found.append([name.removeprefix("git-"), *argv[1:]])
+        elif found and not any("git-add--interactive" in arg for arg in argv):
+            break
         if pid <= 1:
             break
-    return []
+    return found
 
 
 def _subcommand(args: list[str]) -> list[str]:
     while args and args[0].startswith("-"):
-        takes_value = args[0] in ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
-        args = args[2 if takes_value else 1 :]
+        args = args[2 if args[0] in _TAKE_A_VALUE else 1 :]
     return args
 
 
@@ -42,12 +52,21 @@ def _parent_and_arguments(pid: int) -> tuple[int, list[str]]:
     if stat := files.read(f"/proc/{pid}/stat"):
         argv = os.fsdecode(files.read(f"/proc/{pid}/cmdline") or b"").split("\0")[:-1]
         return int(stat.rpartition(b")")[2].split()[1]), argv
+    return ask_ps(pid)
+
+
+def ask_ps(pid: int) -> tuple[int, list[str]]:
+    """Parent and arguments where there is no /proc, as on macOS. `ps` joins them with spaces."""
     import subprocess
 
-    # macOS has no /proc.
     asked = ["/bin/ps", "-ww", "-o", "ppid=", "-o", "args=", "-p", str(pid)]
-    words = os.fsdecode(subprocess.run(asked, capture_output=True).stdout).split()
-    return (int(words[0]), words[1:]) if words else (0, [])
+    said = os.fsdecode(subprocess.run(asked, capture_output=True).stdout)
+    parent, _, command = said.strip().partition(" ")
+    # An application's own git may have spaces in its path.
+    program, git, rest = command.strip().partition("/git ")
+    if git and os.path.isfile(f"{program}/git"):
+        return int(parent), [f"{program}/git", *rest.split()]
+    return int(parent or 0), command.split()
 
 
 def detach(job: Sequence[str], cwd: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> None:

@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
 
+OLDEST_GIT = (2, 39)
 # git exports these to its hooks. They would aim our commands at the wrong checkout or index.
 _INHERITED = frozenset(
     f"GIT_{name}"
@@ -22,6 +23,7 @@ _INHERITED = frozenset(
         *("DIR", "WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "NAMESPACE", "DIFF_OPTS"),
         *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "EXTERNAL_DIFF"),
         *("GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS", "REFLOG_ACTION"),
+        *("CONFIG", "IMPLICIT_WORK_TREE", "GRAFT_FILE", "SHALLOW_FILE", "INTERNAL_SUPER_PREFIX"),
     )
 )
 _FIXED = {
@@ -35,6 +37,9 @@ _FIXED = {
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _SETTINGS = (
     *("-c", "core.hooksPath=/dev/null"),
+    # That leaves the hooks in git's config on. These are the ones that our commands would run.
+    *("-c", "hook.reference-transaction.enabled=false"),
+    *("-c", "hook.post-index-change.enabled=false"),
     *("-c", "core.fsync=loose-object,pack,reference", "-c", "core.fsyncMethod=fsync"),
 )
 
@@ -106,8 +111,10 @@ class Repo:
                 yield os.path.dirname(os.path.join(linked, name, dot_git))
 
     def _is_bare(self) -> bool:
-        config = files.read(f"{self.common_dir}/config") or b""
-        return b"bare=true" in config.replace(b" ", b"").split()
+        # `git sparse-checkout` moves the setting to the second file.
+        names = ("config", "config.worktree")
+        config = b"\n".join(files.read(f"{self.common_dir}/{name}") or b"" for name in names)
+        return b"bare=true" in config.lower().replace(b" ", b"").split()
 
     def command(self, *args: str) -> list[str]:
         where = ["-C", self.root or self.git_dir]
@@ -159,6 +166,11 @@ class Repo:
         """git's output, or None where its answer is no."""
         done = self.run(*args)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def version(self) -> tuple[int, ...]:
+        """git's, from the likes of "git version 2.39.5 (Apple Git-154)"."""
+        parts = self.git("version").split()[2].split(".")[:3]
+        return tuple(int(part) for part in parts if part.isdecimal())
 
     def identity(self) -> tuple[str, str]:
         """The name and email of the person at this checkout."""

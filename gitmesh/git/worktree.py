@@ -92,8 +92,13 @@ def stamp(repo: Repo, path: str) -> str:
 def staged(repo: Repo, index: str | None = None) -> dict[str, str]:
     """Each path that is staged, with its blob. `index` is the one that a hook was given."""
     options = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative")
-    listed = repo.git("diff", *options, env={"GIT_INDEX_FILE": index} if index else None)
+    listed = repo.git("diff", *options, "--", env={"GIT_INDEX_FILE": index} if index else None)
     return {path: new for path, (_, new) in _raw(listed).items()}
+
+
+def last_index(repo: Repo) -> str:
+    """Where the hooks' shim keeps the index as it last saw it."""
+    return f"{repo.git_dir}/mesh-index"
 
 
 def difference(

@@ -2,35 +2,30 @@
 
 from gitmesh.domain import capability
 from gitmesh.gate import Gate
-from gitmesh.install import git_hooks
+from gitmesh.install.checks import checks, locks
 from gitmesh.records.envelope import Json
-from gitmesh.store import faults
+
+__all__ = ["checks", "doctor"]
 
 
 def doctor(gate: Gate, *, fix: bool = False, rebuild: bool = False) -> Json:
     """Check the clone. `fix` mends what it can, and `rebuild` makes the index again from git."""
     if fix:
         capability.require_person(gate.caller)
+    fixed = _change(gate, fix, rebuild) if fix or rebuild else []
+    # Unlike `status`, this has the time to see whether a new lock goes away.
+    found = [locks(gate.repo, wait=True) if c["name"] == "locks" else c for c in checks(gate)]
+    return {"checks": found, "ok": all(check["ok"] for check in found), "fixed": fixed}
+
+
+def _change(gate: Gate, fix: bool, rebuild: bool) -> list[str]:
+    from gitmesh.install import repairs, setup
+
+    setup.require_writable(gate.repo)
+    done = repairs.mend(gate) if fix else []
     if rebuild:
         with gate.read():
-            pass
+            pass  # this admits the caller, and restores a ref that only the index remembers
         gate.store.discard_index()
-    found = checks(gate)
-    return {"checks": found, "ok": all(check["ok"] for check in found), "fixed": []}
-
-
-def checks(gate: Gate) -> list[Json]:
-    """Quick enough for every `status`."""
-    with gate.read() as tx:
-        aside = tx.db.value("SELECT count(*) FROM aside")
-    unobserved, errors = git_hooks.unobserved(gate.repo), faults.recent(gate.repo)
-    return [
-        {
-            "name": "hooks",
-            "ok": not unobserved,
-            "detail": f"{len(unobserved)} unobserved",
-            "fix": "mesh init",
-        },
-        {"name": "records", "ok": not aside, "detail": f"{aside} set aside", "fix": None},
-        {"name": "hook errors", "ok": not errors, "detail": str(errors[-1:]), "fix": None},
-    ]
+        done.append("rebuilt the index from git")
+    return done

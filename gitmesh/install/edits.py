@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypedDict
 
 from gitmesh import files
@@ -28,7 +29,9 @@ class Edits:
         self.dry_run = dry_run
         self.changes: list[str] = []
         self._journal_path = f"{repo.mesh_dir}/edits.json"
-        self._journal: dict[str, _Entry] = json.loads(files.read(self._journal_path) or b"{}")
+        self._journal: dict[str, _Entry] = {}
+        with suppress(ValueError):  # without its journal, `restore` still strips our part
+            self._journal = json.loads(files.read(self._journal_path) or b"{}")
         self._exclude_path = f"{repo.common_dir}/info/exclude"
 
     def paths(self) -> list[str]:

@@ -1,20 +1,20 @@
 """`init` and `uninstall`. Both are safe to run again."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitmesh import clients as adapters
 from gitmesh import config, files, text
 from gitmesh.config import edit
 from gitmesh.domain import checkouts
-from gitmesh.errors import Invalid, NotFound, Refused, Unreachable
+from gitmesh.errors import BadConfig, Invalid, MeshError, NotFound, Refused, Unreachable
 from gitmesh.flows import settings, sync
 from gitmesh.gate import Gate
 from gitmesh.git import remotes
 from gitmesh.git.network import Link
-from gitmesh.git.repo import Repo
+from gitmesh.git.repo import OLDEST_GIT, Repo
 from gitmesh.install import clients, git_hooks, shipped
 from gitmesh.install.edits import Edits
 from gitmesh.records.envelope import Json
@@ -60,14 +60,17 @@ def init(gate: Gate, wishes: Wishes) -> Json:
 
 
 def _require_usable(repo: Repo) -> None:
-    version = tuple(map(int, re.findall(r"\d+", repo.git("version"))[:2]))
-    if version < (2, 39):
+    if repo.version() < OLDEST_GIT:
         raise Invalid("this git is too old for gitmesh", "install git 2.39 or later")
     if repo.git("rev-parse", "--show-object-format") != "sha1":
         raise Invalid(
             "this is a SHA-256 repository, which gitmesh cannot read yet",
             "use a SHA-1 repository; nothing was changed",
         )
+    require_writable(repo)
+
+
+def require_writable(repo: Repo) -> None:
     if not os.access(repo.common_dir, os.W_OK):
         raise ReadOnly("the repository is read-only here", "run this where `.git` is writable")
 
@@ -156,6 +159,7 @@ def _join(gate: Gate, result: Json) -> Json:
 def uninstall(gate: Gate) -> Json:
     """Undo `init`. The records stay, and the commands still read them."""
     repo, edits = gate.repo, Edits(gate.repo)
+    require_writable(repo)
     git_hooks.uninstall(edits, repo)
     clients.uninstall(edits, repo)
     edits.restore_excludes()
@@ -166,8 +170,21 @@ def uninstall(gate: Gate) -> Json:
         edits.note(f"unset git's {_NEGOTIATION}")
         repo.run("config", "--unset", _NEGOTIATION, "^skipping$")
         repo.git("config", "--unset", _WE_SET_IT)
-    gate.store.reconcile()  # what was fetched is kept, before its remote is forgotten
-    for key in ("sync.remote", "sync.auto", "clients.granted"):
-        edit.put(repo, "clone", key, None)
-    gate.reload()
+    for checkout in repo.worktrees():
+        if git_hooks.lacks_lfs_hook(checkout):
+            gate.warnings.append("run `git lfs install`, or pushes will leave large files behind")
+            break
+    _forget_settings(gate)
     return {"changes": edits.changes}
+
+
+def _forget_settings(gate: Gate) -> None:
+    """Someone who uninstalls because a file is broken must not be stopped by that file."""
+    with suppress(MeshError):
+        gate.store.reconcile()  # what was fetched is kept, before its remote is forgotten
+    try:
+        for key in ("sync.remote", "sync.auto", "clients.granted"):
+            edit.put(gate.repo, "clone", key, None)
+    except BadConfig as error:
+        gate.warnings.append(f"this clone's settings were left as they are: {error.message}")
+    gate.reload()

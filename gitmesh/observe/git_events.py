@@ -9,10 +9,10 @@ from gitmesh.domain import checkouts, claims
 from gitmesh.errors import MeshError
 from gitmesh.events import Caller, Event, Reply
 from gitmesh.gate import Gate
-from gitmesh.git import worktree
+from gitmesh.git import refs, worktree
 from gitmesh.observe import writes
 
-# These write the index too, but what is staged then is not their caller's edit.
+# These have another git stage things for them, and that is not their caller's edit.
 _NOT_EDITS = {
     *("status", "diff", "checkout", "switch", "restore", "reset", "merge", "pull", "rebase"),
     *("stash", "cherry-pick", "revert", "am", "worktree", "sparse-checkout", "read-tree", "commit"),
@@ -22,51 +22,55 @@ _NOT_EDITS = {
 def observe(gate: Gate, event: Event) -> Reply:
     if event.kind == "before_push":
         return _publish(gate, event)
-    if gate.repo.root is None or worktree.mid_operation(gate.repo):
-        return Reply()
-    if event.kind == "before_commit":
-        with gate.read() as tx:
-            if not claims.live(
-                tx,
-                "NOT (agent = :me AND checkout = :here)",
-                me=tx.actor.id,
-                here=checkouts.id_of(tx),
-            ):
-                return Reply()
-            names = claims.claimable(tx, _staged(gate))
-            return writes.check(tx, [(gate.repo, names)], pauses=False, heard=True)
-    if event.kind == "staged":
-        _claim_staged(gate)
+    if event.kind == "after_merge":
+        gate.notice_landings()
+    elif gate.repo.root is None or worktree.mid_operation(gate.repo):
+        pass
+    elif event.kind == "before_commit":
+        return _guard_commit(gate)
     elif event.kind == "after_commit":
         _claim_committed(gate)
-    else:
-        gate.notice_landings()
+    elif event.cause:
+        _claim_staged(gate, os.path.join(gate.cwd, event.cause))
     return Reply()
 
 
-def _staged(gate: Gate) -> dict[str, str]:
-    """`git commit -a` and `git commit PATH` stage into an index of their own."""
-    index = gate.repo.env.get("GIT_INDEX_FILE")
-    return worktree.staged(gate.repo, index and os.path.join(gate.cwd, index))
+def _guard_commit(gate: Gate) -> Reply:
+    repo = gate.repo
+    if os.path.exists(f"{repo.git_dir}/SQUASH_MSG"):
+        # This commit ends a merge, and by post-commit nothing shows that any more.
+        gate.store.marks.set(f"squash {repo.git_dir}", refs.commit(repo, "HEAD"))
+        return Reply()
+    with gate.read() as tx:
+        others = "NOT (agent = :me AND checkout = :here)"
+        if not claims.live(tx, others, me=tx.actor.id, here=checkouts.id_of(tx)):
+            return Reply()
+        # `git commit -a` and `git commit PATH` stage into an index of their own.
+        index = repo.env.get("GIT_INDEX_FILE")
+        names = claims.claimable(tx, worktree.staged(repo, index and os.path.join(gate.cwd, index)))
+        return writes.check(tx, [(repo, names)], pauses=False, heard=True)
 
 
-def _claim_staged(gate: Gate) -> None:
-    staged, mark = _staged(gate), f"staged {gate.repo.git_dir}"
-    before = gate.store.marks.get(mark) or {}
-    gate.store.marks.set(mark, staged)
-    new = [name for name, blob in staged.items() if before.get(name) != blob]
-    if not new or _NOT_EDITS.intersection(process.calling_git()[:1]):
+def _claim_staged(gate: Gate, kept: str) -> None:
+    """Claim what this one command staged. The shim has kept the index from before and after it."""
+    if any(args[0] in _NOT_EDITS for args in process.calling_gits()):
         return
-    with gate.write() as tx:
-        claims.observe(tx, gate.repo, new, "observed")
-        writes.note_writer(tx, gate.repo, claims.claimable(tx, new))
+    staged = worktree.staged(gate.repo, f"{kept}.after")
+    before: dict[str, str] = {}
+    if staged and os.path.exists(f"{kept}.before"):
+        before = worktree.staged(gate.repo, f"{kept}.before")
+    if new := [name for name, blob in staged.items() if before.get(name) != blob]:
+        with gate.write() as tx:
+            claims.observe(tx, gate.repo, new, "observed")
+            writes.note_writer(tx, gate.repo, claims.claimable(tx, new))
 
 
 def _claim_committed(gate: Gate) -> None:
     names = worktree.difference(gate.repo, "HEAD")
-    gate.store.marks.take(f"staged {gate.repo.git_dir}")
+    squashed_onto = gate.store.marks.take(f"squash {gate.repo.git_dir}")
+    merged = squashed_onto and squashed_onto == refs.commit(gate.repo, "HEAD^")
     with gate.write() as tx:
-        claims.observe(tx, gate.repo, names, "observed")
+        claims.observe(tx, gate.repo, () if merged else names, "observed")
         writes.note_committed(tx, gate.repo, claims.claimable(tx, names))
         checkouts.note(tx, gate.repo)  # after the claims: any later one is uncommitted work
 
@@ -93,8 +97,8 @@ def _publish(gate: Gate, event: Event) -> Reply:
 
 
 def _stands_aside() -> bool:
-    """A dry run publishes nothing. A push that moves the mesh's refs itself would find them moved."""
-    for arg in process.calling_git()[1:]:
+    """A dry run publishes nothing. A push of the mesh's own refs would find them moved."""
+    for arg in next(iter(process.calling_gits()), [])[1:]:
         short = arg.startswith("-") and not arg.startswith("--")
         if "n" in arg.partition("o")[0] if short else arg.startswith(("--dr", "--mi")):
             return True
