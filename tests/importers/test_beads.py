@@ -230,6 +230,13 @@ def test_what_is_not_an_export_is_refused(repo):
         repo.agent("worker").import_beads("large.jsonl")
 
 
+def test_an_empty_file_and_a_missing_priority_are_pointed_out(repo):
+    assert noted(load(repo, issue("a", priority=None)), "no priority", "a")
+    repo.write({"empty.jsonl": "\n"})
+    mesh = repo.api()
+    assert counts(mesh.import_beads("empty.jsonl")) == (0, 0, 0) and "empty" in mesh.warnings[0]
+
+
 def test_the_limit_holds_for_a_stream_too(repo, monkeypatch):
     monkeypatch.setattr(limits, "IMPORT", 1000)
     with pytest.raises(Invalid, match="over the limit"):

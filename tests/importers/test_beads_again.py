@@ -1,5 +1,6 @@
 """Importing into a mesh that has imported before."""
 
+from gitmesh.records import clock
 from tests.support.beads import counts, day, issue, load, memory, needs, noted
 
 EXPORT = [
@@ -112,6 +113,17 @@ def test_a_change_that_beads_did_not_date_is_taken_once(repo):
     assert counts(load(repo, issue("a"))) == (0, 1, 0)
     load(repo, issue("a"), issue("proof-of-a-later-export", 2))
     assert shown(repo, "a", "labels") == [[]]
+
+
+def test_a_deferral_that_has_run_out_is_lifted_by_the_next_import(repo, monkeypatch):
+    today = clock.now()
+    deferred = issue("a", 2, defer_until=clock.rfc3339(today + clock.DAY))
+    load(repo, issue("a"))
+    load(repo, deferred)
+    assert shown(repo, "a", "status") == ["blocked"]
+    monkeypatch.setattr(clock, "now", lambda: today + 2 * clock.DAY)
+    load(repo, deferred)
+    assert shown(repo, "a", "status") == ["open"]
 
 
 def test_a_dangling_link_is_made_once_its_target_has_arrived(repo):

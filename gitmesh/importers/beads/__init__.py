@@ -26,6 +26,8 @@ def import_beads(gate: Gate, file: str | os.PathLike[str]) -> Json:
     """Import a Beads export. Importing again doubles nothing, and brings what has changed."""
     progress = gate.progress or (lambda what, done, total: None)
     rows = export.read(os.path.join(gate.cwd, file), progress)
+    if not rows:
+        gate.warnings.append("the file is empty; did `bd export` succeed?")
     return sync.write(gate, _Import(rows, gate.repo.env.get("HOME", ""), progress).write)
 
 

@@ -79,6 +79,8 @@ def task(issue: Issue, fit: Fitter) -> Task:
         "labels": _labels(issue, fit),
         "blocked": _blocked(issue, fit),
     }
+    if "priority" not in issue.model_fields_set:
+        fit.notes.add(f"no priority, so given {issue.priority}", issue.id)
     after = _targets(issue, _BLOCKING)
     if len(after) > _MOST_DEPENDENCIES:
         fit.notes.add(f"dependencies cut to {_MOST_DEPENDENCIES:,}", issue.id)

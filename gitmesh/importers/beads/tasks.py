@@ -95,7 +95,9 @@ class TaskWriter:
         """Beads changes labels and links without dating the row, so other signs must decide."""
         if self._age:
             return self._age < 0
-        return past.in_order and any(not _changes(state, wanted) for state in past.states[1:])
+        history = zip(past.edits, past.states[1:], strict=True)
+        peers = [state for edit, state in history if edit.body["dated"] == past.version]
+        return past.in_order and any(not _changes(state, wanted) for state in peers)
 
     def _weigh_local_edits(self, task: Task, changes: Json, base: Json) -> None:
         row = tasks.get(self._tx, task.id)
