@@ -18,7 +18,9 @@ def run(args: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack someone's letters
     try:
-        return _invoke(args)
+        status = _invoke(args)
+        sys.stdout.flush()
+        return status
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.Abort:
@@ -32,8 +34,13 @@ def run(args: list[str]) -> int:
     except MeshError as error:
         output.failure(error.code, error.message, error.hint, as_json, error.details)
         return error.exit_status
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        output.failure("failed", str(error), "check the disk's free space and permissions", as_json)
+        return 1
     except Exception as error:
-        if isinstance(error, BrokenPipeError) or os.environ.get("MESH_DEBUG"):
+        if os.environ.get("MESH_DEBUG"):
             raise
         hint = "this is a fault in gitmesh; MESH_DEBUG=1 shows where"
         output.failure("internal", f"{type(error).__name__}: {error}", hint, as_json)

@@ -122,9 +122,10 @@ def _conflict(conflict: Json) -> list[str]:
     spans = [
         f"{first}" if first == last else f"{first}-{last}" for first, last in conflict["lines"]
     ]
+    noun = "line" if len(spans) == 1 and spans[0].isdigit() else "lines"
     return [
         text.word(conflict["path"], 200),
-        f"lines {', '.join(spans)}" if spans else "whole file",
+        f"{noun} {', '.join(spans)}" if spans else "whole file",
         who,
     ]
 

@@ -23,7 +23,7 @@ from gitmesh.records.envelope import Json
 
 _FILES = {
     "src/api.py": "TIMEOUT = 10\n",
-    "test.sh": "grep -q RETRIES src/api.py || { echo 'pairing: no answer from the device'; exit 1; }\n",
+    "test.sh": "grep -q RETRIES src/api.py || { echo 'no answer from the device'; exit 1; }\n",
 }
 _GIT_CONFIG = "[user]\nname = dev\nemail = dev@example.invalid\n[init]\ndefaultBranch = main\n"
 _OF_THE_TERMINAL = (

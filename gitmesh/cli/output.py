@@ -44,7 +44,8 @@ def result(found: Json, show: Show, as_json: bool) -> None:
 
 def message(said: str, label: str = "", colour: str | None = None) -> None:
     """`label` says what kind of message it is, and has the colour."""
-    sys.stdout.flush()  # so that the two streams keep their order in one pipe
+    if label not in ("error:", "hint:"):  # the error may be that stdout cannot be written
+        sys.stdout.flush()  # so that the two streams keep their order in one pipe
     if label and not os.environ.get("NO_COLOR"):
         label = click.style(label, fg=colour, bold=bool(colour), dim=not colour)
     click.echo(f"{label} {text.plain(said)}" if label else text.plain(said), err=True)

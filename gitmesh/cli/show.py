@@ -85,6 +85,7 @@ def _is_nested(value: object) -> bool:
 
 def _facts(entity: Json) -> Iterator[tuple[str, str]]:
     has_origin = all(field in entity for field in _ORIGIN)
+    entity = {field: value for field, value in entity.items() if value != entity.get("id", "")}
     for field, value in entity.items():
         is_name = field.endswith("_name") and field.removesuffix("_name") in entity
         is_empty = value is False or value in (None, "", [], {})

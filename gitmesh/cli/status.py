@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from gitmesh import text
-from gitmesh.cli import layout, output
+from gitmesh.cli import layout, output, status_plan
 from gitmesh.cli.command import command
 from gitmesh.cli.layout import Part, Styled, Table
 from gitmesh.cli.output import dim
@@ -23,8 +23,7 @@ from gitmesh.records.envelope import Json
 
 _WIDE = 120  # columns, from which there is room for each item's command
 _DOUBLE = 150  # and from which agents can stand in two columns
-_FEW = 5  # rows of a section that is only good to know
-_MINOR = ("Ready", "Files in hand", "Related")
+_OF_HOOKS = ("hooks", "program", "clients", "hook errors")  # of the doctor's checks
 _REFRESH = 2.0  # seconds
 
 
@@ -32,62 +31,29 @@ def screen(found: Json, columns: int | None, lines: int | None, *, whole: bool) 
     """The screen for a terminal of that size, or for a pipe. `whole` leaves nothing out."""
     rows = Rows(found, terminal=columns is not None, wide=(columns or _WIDE) >= _WIDE)
     sections, foot = rows.sections(), list(_foot(found, rows.next_step()))
-    wants = [
-        len(s.rows) if whole or s.title not in _MINOR else min(len(s.rows), _FEW) for s in sections
-    ]
-    shares, spaced = wants, True
     if columns and lines and not whole:
-        room = lines - 1 - len(sections) - sum(_height(part, columns) for part in foot)
-        spaced = sum(wants) + len(sections) + 1 <= room or room >= 5 * len(sections) + 8
-        room -= spaced * (len(sections) + 1)
-        shares = _share(sections, wants, room, _abreast(columns))
+        room = lines - 1 - sum(-(-layout.width("".join(line)) // columns) for line in foot)
+        plan = status_plan.fitted(sections, room, abreast=2 if columns >= _DOUBLE else 1)
+    else:
+        plan = status_plan.unbounded(sections, whole=whole)
     yield _head(found)
-    for section, share in zip(sections, shares, strict=True):
-        yield from [""] * spaced
-        yield from _section(section, share, _abreast(columns))
-    yield from [""] * spaced
+    for section, share, abreast in plan.shown:
+        yield from [""] * plan.spaced
+        yield from _section(section, share, abreast)
+    yield from [""] * plan.spaced
+    if plan.counted:
+        counts = ", ".join(f"{each.title.lower()} {each.total:,}" for each in plan.counted)
+        yield Styled("Also   ", "bold"), counts
     yield from foot
 
 
-def _abreast(columns: int | None) -> int:
-    return 2 if (columns or 0) >= _DOUBLE else 1
-
-
-def _height(line: tuple[str, ...], columns: int) -> int:
-    return -(-layout.width("".join(line)) // columns)
-
-
-def _share(sections: list[Section], wants: list[int], room: int, abreast: int) -> list[int]:
-    """Each section gets a row if it can; the urgent ones then take turns at the rest."""
-    shares = [0] * len(sections)
-    urgent = [n for n, section in enumerate(sections) if section.title not in _MINOR]
-    for turns, most in (
-        (urgent, 2),
-        (range(len(sections)), 1),
-        (urgent, 0),
-        (range(len(wants)), 0),
-    ):
-        for row in range(most or max(wants, default=0)):
-            for n in turns:
-                across = abreast if sections[n].title == "At work" else 1
-                if room > 0 and shares[n] == row and shares[n] * across < wants[n]:
-                    shares[n] += 1
-                    room -= 1
-    for n, section in enumerate(sections):
-        if section.title == "At work" and shares[n] + room >= wants[n]:
-            shares[n] = wants[n]  # one column reads better, where there is room for it
-    return shares
-
-
 def _section(section: Section, lines: int, abreast: int) -> Iterator[Part]:
-    rows, shown = section.rows[:lines], min(lines, len(section.rows))
-    if section.title == "At work" and abreast == 2 and lines < len(section.rows):
-        rows, shown = _side_by_side(section.rows[: 2 * lines]), min(2 * lines, len(section.rows))
+    rows = section.rows[: lines * abreast]
     count = f" {section.total:,}"
-    if shown < section.total:
-        count = f" {shown} of {section.total:,}; `{section.rest}` has the rest"
+    if len(rows) < section.total:
+        count = f" {len(rows)} of {section.total:,}; `{section.rest}` has the rest"
     yield Styled(section.title, f"bold {section.style}"), dim(count)
-    yield Table(rows, indent=2)
+    yield Table(_side_by_side(rows) if abreast == 2 else rows, indent=2)
 
 
 def _side_by_side(rows: list[Row]) -> list[Row]:
@@ -110,11 +76,9 @@ def _head(found: Json) -> tuple[str, ...]:
 def _foot(found: Json, step: str | None) -> Iterator[tuple[str, ...]]:
     failing = [check for check in found["checks"] if not check["ok"]]
     yield Styled("Sync   ", "bold"), *_sync(found["sync"])
-    if (error := found["sync"]["error"]) and not any(c["name"] == "sync" for c in failing):
-        cause = f"failed {output.relative(error['at'])}: {text.one_line(error['message'], 140)}"
-        yield " " * 7, Styled(cause, "red"), dim("; `mesh sync` tries again")
-    if not failing:
-        yield Styled("Hooks  ", "bold"), Styled("ok", "green")
+    if not any(check["name"] in _OF_HOOKS for check in failing):
+        hooks = next(check for check in found["checks"] if check["name"] == "hooks")
+        yield Styled("Hooks  ", "bold"), hooks["detail"]
     for check in failing:
         detail = f"{check['name']}: {text.one_line(check['detail'], 200)}"
         yield Styled("Fault  ", "bold red"), detail, dim(f"; fix: {check['fix'] or 'mesh doctor'}")

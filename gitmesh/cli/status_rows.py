@@ -23,6 +23,12 @@ class Section(NamedTuple):
     rows: list[Row]
     total: int
     rest: str  # the command that lists them all
+    minor: bool = False  # only good to know
+    narrow: bool = False  # two of its rows can stand side by side
+
+
+def _minor(title: str, rows: list[Row], total: int, rest: str) -> Section:
+    return Section(title, "", rows, total, rest, minor=True)
 
 
 class Waiting(NamedTuple):
@@ -56,12 +62,12 @@ class Rows:
         sections = [
             Section(f"Waiting on {whom}", "yellow", self._waits(), waits, everything),
             Section("Overlaps", "red", overlaps, meetings, everything),
-            Section("At work", "", self._agents(), totals["agents"], everything),
+            Section("At work", "", self._agents(), totals["agents"], everything, narrow=True),
             Section("Stale", "yellow", self._stale(), totals["stale"], everything),
-            Section("On offer", "", self._offers(), offers, everything),
-            Section("Ready", "", self._ready(), totals["ready"], "mesh task ready"),
-            Section("Files in hand", "", self._claims(), totals["claims"], "mesh claim list"),
-            Section("Related", "", self._relations(), totals["relations"], "mesh repo list"),
+            _minor("On offer", self._offers(), offers, everything),
+            _minor("Ready", self._ready(), totals["ready"], "mesh task ready"),
+            _minor("Changing files", self._claims(), totals["claims"], "mesh claim list"),
+            _minor("Related", self._relations(), totals["relations"], "mesh repo list"),
         ]
         return [section for section in sections if section.rows]
 
@@ -84,7 +90,7 @@ class Rows:
         return item.command.format(self._id(item.id))
 
     def _waits(self) -> list[Row]:
-        """The first of each kind before the second of any, so that a flood of mail hides nothing."""
+        """The first of each kind before the second of any, so that much mail hides nothing."""
         seen: dict[str, int] = {}
 
         def turn(item: Waiting) -> int:
@@ -127,15 +133,17 @@ class Rows:
         return ", ".join(f"{_holder(party)} in {self._place(party)}" for party in parties)
 
     def _place(self, entity: Json) -> str:
+        """The screen's first line names this computer."""
         here = entity["computer"] == self.found["you"]["computer"]
-        return name(entity, "checkout") if here and not self.wide else output.place(entity)
+        return name(entity, "checkout") if here and self.terminal else output.place(entity)
 
     def _agents(self) -> list[Row]:
         rows = []
+        apart = len({agent["computer"] for agent in self.found["agents"]}) > 1
+        place = output.place if apart else self._place
         for agent in self.found["agents"]:
             held = agent["tasks"]
-            notes = output.flags(held[0], "provisional") if held and self.wide else []
-            notes += ["revoked"] * (not agent["capable"])
+            notes = ["revoked"] * (not agent["capable"])
             notes += ["away"] * (agent["kind"] == "agent" and not agent["live"])
             notes += [f"+{text.count(len(held) - 1, 'task')}"] * (len(held) > 1)
             task = [self._id(held[0]["id"]), _words(held[0], "title")] if held else []
@@ -143,7 +151,7 @@ class Rows:
                 [
                     Styled(text.word(agent["name"]), "bold"),
                     *(task or ["", dim("no task")]),
-                    output.place(agent) if agent["checkout"] else name(agent, "computer"),
+                    place(agent) if agent["checkout"] else name(agent, "computer"),
                     _ago(agent["last_seen"]),
                     output.state(*notes),
                 ]
@@ -242,7 +250,7 @@ def _waiting(found: Json) -> Iterator[Waiting]:
 
 
 def _words(entity: Json, field: str) -> str:
-    return "tainted " * entity["tainted"] + output.said(entity[field], _WORDS)
+    return ("tainted " if entity["tainted"] else "") + output.said(entity[field], _WORDS)
 
 
 def _holder(claim: Json) -> str:

@@ -122,7 +122,6 @@ def _stale(tx: Tx, task: Row) -> Json:
 def _sync(tx: Tx) -> Json:
     remote = tx.store.remote
     heard = freshness.last_heard(tx.store) if remote else None
-    failure = tx.marks.get("sync error") if remote else None
     recent = heard is not None and tx.now - heard <= tx.config.duration("claims.ttl")
     return {
         "remote": remote,
@@ -130,5 +129,4 @@ def _sync(tx: Tx) -> Json:
         "fetched_at": heard and clock.rfc3339(heard),
         "current": remote is None or recent,
         "unpublished": tx.session.unpublished() if remote else 0,
-        "error": failure and {"message": failure["message"], "at": clock.rfc3339(failure["at"])},
     }

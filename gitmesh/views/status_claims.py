@@ -39,15 +39,15 @@ def _who(claim: Claim) -> tuple[str, str]:
 
 
 def by_holder(tx: Tx, everyone: Sequence[Claim], limit: int) -> list[Json]:
-    """One item for each holder, checkout and source, the latest first."""
+    """One item for each holder, checkout and source, by name, so that rows stay put."""
     groups: dict[tuple[str, ...], list[Claim]] = {}
-    for claim in sorted(everyone, key=lambda claim: -claim["at"]):
+    for claim in everyone:
         groups.setdefault((*_who(claim), claim["source"]), []).append(claim)
     found = []
     for group in groups.values():
         names = sorted({claim["path"] for claim in group})
         found.append(_party(tx, group[0]) | {"paths": names[: limit or None], "total": len(names)})
-    return found
+    return sorted(found, key=lambda f: (f["agent_name"] or "", f["checkout_name"], f["source"]))
 
 
 def meetings(tx: Tx, everyone: Sequence[Claim]) -> list[Json]:
@@ -100,5 +100,10 @@ def _meeting(tx: Tx, path: str, group: list[tuple[Claim, Overlap]]) -> Json:
         else "clean"
         if verdicts == {"clean"}
         else None,
-        "parties": [_party(tx, c) for c in sorted(parties.values(), key=lambda c: c["since"])],
+        "parties": [
+            _party(tx, c)
+            for c in sorted(
+                parties.values(), key=lambda c: (tx.name(c["agent"]), tx.name(c["checkout"]))
+            )
+        ],
     }
