@@ -19,7 +19,8 @@ gitmesh-$hook"*) return 0 ;; esac
 # git replaces its index and never edits it, so a hard link keeps one version at no cost.
 # `command -p` finds the system's tools whatever PATH holds.
 keep() {
-	[ "$1" -ef "$2" ] || command -p ln -f "$1" "$2" || command -p cp "$1" "$2"
+	[ "$1" -ef "$2" ] || command -p ln -f "$1" "$2" ||
+		{ command -p cp "$1" "$2.$$" && command -p mv -f "$2.$$" "$2"; }
 } 2>/dev/null
 
 # Whether the git that runs this hook is one that stages edits. macOS has no /proc.

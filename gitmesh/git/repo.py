@@ -143,6 +143,8 @@ class Repo:
                 capture_output=True,
                 env=self.environment() | dict(env or {}),
                 pass_fds=keep,
+                # Killed with our process group, a git that moves a ref would leave its lock.
+                start_new_session=bool(keep),
             )
         except FileNotFoundError:
             raise MeshError("git is not on PATH", "install git 2.39 or later") from None

@@ -106,9 +106,12 @@ def clients_wanted(settings: config.Config) -> list[str]:
 
 def remote(tx: Tx) -> Json:
     name = tx.store.remote
+    present = remotes.refspecs(tx.repo)
+    if name is None and (former := next(iter(present), None)):
+        fix = f"mesh init --remote {shlex.quote(former)}, or mesh init --local"
+        return _failed("remote", f"sync.remote is lost, so nothing goes to {former}", fix)
     if name is None:
         return _passed("remote", "none: the mesh stays in this clone")
-    present = remotes.refspecs(tx.repo)
     if name not in present and name not in remotes.names(tx.repo):
         if new := renamed(tx.repo, name):
             return _failed("remote", f"{name} has been renamed {new}, so nothing is shared")

@@ -43,7 +43,8 @@ class Edits:
         current = files.read(path)
         if current == data:
             return
-        self.note(f"{'wrote' if current is None else 'edited'} {self.shown(path)}")
+        if f"wrote {self.shown(path)}" not in self.changes:
+            self.note(f"{'wrote' if current is None else 'edited'} {self.shown(path)}")
         if self.dry_run:
             return
         before = None if current is None else base64.b64encode(current).decode()

@@ -1,6 +1,7 @@
 """`init` and `uninstall`. Both are safe to run again."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -62,6 +63,8 @@ def init(gate: Gate, wishes: Wishes) -> Json:
 def _require_usable(repo: Repo) -> None:
     if repo.version() < OLDEST_GIT:
         raise Invalid("this git is too old for gitmesh", "install git 2.39 or later")
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise Invalid("this Python's SQLite is too old for gitmesh", "use one with 3.35 or later")
     if repo.git("rev-parse", "--show-object-format") != "sha1":
         raise Invalid(
             "this is a SHA-256 repository, which gitmesh cannot read yet",
@@ -118,7 +121,8 @@ def _configure(gate: Gate, edits: Edits, wanted: Json) -> None:
     repo, remote = gate.repo, wanted["sync.remote"]
     changed = {key: value for key, value in wanted.items() if value != gate.store.config[key]}
     for key, value in changed.items():
-        edits.note(f"set {key} to {' '.join(value) if isinstance(value, list) else value}")
+        shown = " ".join(value) if isinstance(value, list) else "true" if value is True else value
+        edits.note(f"unset {key}" if value is None else f"set {key} to {shown}")
     if remote and remote not in remotes.refspecs(repo):
         edits.note(f"added two fetch refspecs to remote {remote}")
     # The mesh's commits are dated 1970, so the default would offer them last, after every branch.
@@ -170,10 +174,8 @@ def uninstall(gate: Gate) -> Json:
         edits.note(f"unset git's {_NEGOTIATION}")
         repo.run("config", "--unset", _NEGOTIATION, "^skipping$")
         repo.git("config", "--unset", _WE_SET_IT)
-    for checkout in repo.worktrees():
-        if git_hooks.lacks_lfs_hook(checkout):
-            gate.warnings.append("run `git lfs install`, or pushes will leave large files behind")
-            break
+    if git_hooks.lacks_lfs_hook(repo):
+        gate.warnings.append("run `git lfs install`, or pushes will leave large files behind")
     _forget_settings(gate)
     return {"changes": edits.changes}
 

@@ -11,12 +11,14 @@ from gitmesh.events import Caller, Event, Reply
 from gitmesh.gate import Gate
 from gitmesh.git import refs, worktree
 from gitmesh.observe import writes
+from gitmesh.store import layout
 
 # These have another git stage things for them, and that is not their caller's edit.
 _NOT_EDITS = {
     *("status", "diff", "checkout", "switch", "restore", "reset", "merge", "pull", "rebase"),
     *("stash", "cherry-pick", "revert", "am", "worktree", "sparse-checkout", "read-tree", "commit"),
 }
+_OUR_REFS = ("refs/*", "refs/mesh", "refs/notes/*", "refs/notes/mesh")
 
 
 def observe(gate: Gate, event: Event) -> Reply:
@@ -80,15 +82,20 @@ def _publish(gate: Gate, event: Event) -> Reply:
     from gitmesh.flows import sync
 
     gate.caller = Caller()  # the clone publishes, whoever pushes
-    remote = gate.store.remote
+    remote, args = gate.store.remote, next(iter(process.calling_gits()), [])[1:]
+    if any(map(_is_dry_run, args)):
+        return Reply()
+    if _is_mirror(gate, event.cause, args):
+        return _warn_of_mirror(gate, event.cause)
     with gate.read() as tx:
         waiting = tx.session.unpublished()
-    if remote is None or not (waiting or sync.snapshot_updates(gate)) or _stands_aside():
+    # A push that moves the mesh's refs itself would find them moved.
+    by_hand = any(ref in arg for arg in args for ref in _OUR_REFS)
+    if remote is None or by_hand or not (waiting or sync.snapshot_updates(gate)):
         return Reply()
     try:
         link = sync.connect(gate)
-        mirror = gate.repo.ask("config", "--bool", f"remote.{remote}.mirror") == "true"
-        if event.cause in (remote, link.url) and not mirror:
+        if event.cause in (remote, link.url):
             sync.publish(gate, link)
     except MeshError as error:
         kept = text.count(waiting, "record")
@@ -96,12 +103,22 @@ def _publish(gate: Gate, event: Event) -> Reply:
     return Reply("\n".join(f"[mesh] {note}" for note in gate.warnings))
 
 
-def _stands_aside() -> bool:
-    """A dry run publishes nothing. A push of the mesh's own refs would find them moved."""
-    for arg in next(iter(process.calling_gits()), [])[1:]:
-        short = arg.startswith("-") and not arg.startswith("--")
-        if "n" in arg.partition("o")[0] if short else arg.startswith(("--dr", "--mi")):
-            return True
-        if any(ref in arg for ref in ("refs/*", "refs/mesh", "refs/notes/*", "refs/notes/mesh")):
-            return True
-    return False
+def _is_dry_run(arg: str) -> bool:
+    """git takes any unique start of a long option, and short ones run together."""
+    if arg.startswith("--"):
+        return arg.startswith("--dr")
+    return arg.startswith("-") and "n" in arg.partition("o")[0]
+
+
+def _is_mirror(gate: Gate, target: str | None, args: list[str]) -> bool:
+    asked = any(arg.startswith("--m") for arg in args)
+    return asked or gate.repo.ask("config", "--bool", f"remote.{target}.mirror") == "true"
+
+
+def _warn_of_mirror(gate: Gate, target: str | None) -> Reply:
+    """A hook cannot take refs out of a push, and must not stop it. So it says so, once."""
+    store = gate.store
+    private = target != store.remote or layout.OUTBOX in store.tips()
+    if private and store.marks.once(f"mirrored {text.without_credentials(target or '')}"):
+        return Reply("[mesh] A mirror push copies every ref: the mesh's too, with any held mail.")
+    return Reply()
