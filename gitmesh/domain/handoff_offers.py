@@ -97,7 +97,7 @@ def _subject(tx: Tx, handoff: str, task: str | None, from_agent: str | None) -> 
     owned = "SELECT * FROM tasks WHERE owner = ? AND status != 'review' ORDER BY updated DESC"
     row = tx.db.one(owned, [giver]) if task is None else tasks.find(tx, task)
     if row is None:
-        return _from_activity(tx, ids.derive(ids.TASK, handoff), giver)
+        return _from_activity(tx, ids.derive(ids.TASK, handoff, "task"), giver)
     _require_offerable(tx, row)
     return _Subject(row["id"], row["hold"], row["owner"] or giver, [])
 

@@ -52,6 +52,15 @@ def wanted_snapshot(tx: Tx, handoff: str) -> str | None:
     return None if refs.commit(tx.repo, row["snapshot"]) else layout.SNAPSHOTS + str(row["id"])
 
 
+def wanted_objects(tx: Tx, handoff: str) -> list[str]:
+    """What to fetch before the caller can apply a handoff's snapshot."""
+    from gitmesh.git import snapshot
+
+    row = handoffs.find(tx, handoff)
+    mine = row["snapshot"] and row["taker"] == tx.actor.id and refs.commit(tx.repo, row["snapshot"])
+    return snapshot.lacking(tx.repo, row["snapshot"]) if mine else []
+
+
 def check(tx: Tx, handoff: str) -> Json:
     """As the destination, run the seven checks. As anyone else, see how they last went."""
     row = handoffs.find(tx, handoff)

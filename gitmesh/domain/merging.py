@@ -13,7 +13,7 @@ from gitmesh.domain import changes, checkouts, claims, overlaps
 from gitmesh.domain.overlaps import Overlap
 from gitmesh.domain.tx import Tx, listed
 from gitmesh.git import landing, refs, worktree
-from gitmesh.git.repo import Repo
+from gitmesh.git.repo import OFFLINE, GitError, Repo
 from gitmesh.records import clock, limits
 from gitmesh.records.envelope import Json
 from gitmesh.store.index import Row
@@ -35,12 +35,22 @@ def unmerged(
     busy = {overlap.claim["checkout"] for overlap in met}
     found = [o for o in _expired(tx, repo, path) if o.claim["checkout"] not in busy]
     found = [o for o in found if not (untold and tx.marks.get(overlaps.told_key(tx, o)))]
+    found = _without_merged(tx, repo, found)
     local, absent = checkouts.local(tx) if found else {}, []
     for overlap in found[:_JUDGED]:
         if (verdict := _verdict(tx, repo, overlap, local)) not in (None, "same"):
             overlap.merge = None if verdict == _APART else verdict
             absent.append(overlap)
     return absent
+
+
+def _without_merged(tx: Tx, repo: Repo, found: list[Overlap]) -> list[Overlap]:
+    """Mostly, other computers' commits are all in HEAD or not here, and one question shows it."""
+    here = [overlap for overlap in found if overlap.claim["computer"] == tx.computer]
+    rows = (checkouts.get(tx, o.claim["checkout"]) for o in found if o not in here)
+    revisions = [row["revision"] for row in rows if row and row["revision"]]
+    asked = ("rev-list", "--ignore-missing", "-1", *revisions, "--not", "HEAD", "--")
+    return found if revisions and repo.run(*asked, env=OFFLINE).stdout else here
 
 
 def judge(tx: Tx, repo: Repo, found: list[Overlap]) -> None:
@@ -65,6 +75,13 @@ def _expired(tx: Tx, repo: Repo, path: str) -> list[Overlap]:
 
 def _verdict(tx: Tx, repo: Repo, overlap: Overlap, local: dict[str, Repo]) -> str | None:
     """`clean`, `conflict`, `apart`, or `same` where their change is ours too, or is gone."""
+    try:
+        return _compare(tx, repo, overlap, local)
+    except GitError:
+        return None  # a damaged checkout of another's must not stop this one's hooks
+
+
+def _compare(tx: Tx, repo: Repo, overlap: Overlap, local: dict[str, Repo]) -> str | None:
     path, claim = overlap.path or ".", overlap.claim
     there, known = local.get(claim["checkout"]), checkouts.get(tx, claim["checkout"])
     theirs = _status(there, path) if there else None
@@ -94,16 +111,14 @@ def _status(repo: Repo, path: str) -> worktree.Status:
 
 def _has_all_of(repo: Repo, revision: str, path: str) -> bool:
     """Whether their branch has not changed the file, or has landed in ours, squashed or not."""
-    head = refs.commit(repo, "HEAD")
-    base = head and refs.merge_base(repo, head, revision)
-    if not (head and base):
+    if (base := refs.merge_base(repo, "HEAD", revision)) is None:
         return False
     if base == revision or not worktree.difference(repo, base, revision, paths=[path]):
         return True
-    if not worktree.difference(repo, base, head, paths=[path]):
+    if not worktree.difference(repo, base, "HEAD", paths=[path]):
         return False
     change = landing.change(repo, base, revision, lambda names: len(names) <= limits.PATHS)
-    return landing.has_landed(repo, change, head)
+    return landing.has_landed(repo, change, "HEAD")
 
 
 def _outcome(merger: Merger, ours: Side, theirs: Side, path: str) -> str | None:
@@ -148,7 +163,7 @@ def conflicts(tx: Tx, *, limit: int = 50) -> Json:
                 base = merger.base(ours, theirs)
                 met = merger.conflicts(base, ours, theirs) if base else {}
             except Missing:
-                why = f"this clone lacks the history that it shares with {tx.name(pair[0])}"
+                why = f"this clone lacks history or files to merge it with {tx.name(pair[0])}"
                 unknown.setdefault(pair[1], _unknown(tx, pair[1], why))
                 continue
             found += [_conflict(tx, paths.canonical(p), pair, met[p]) for p in sorted(met)]
@@ -191,9 +206,13 @@ def _elsewhere(tx: Tx, unknown: dict[str, Json]) -> dict[str, Side]:
 
 
 def _unknown(tx: Tx, checkout: str, reason: str) -> Json:
-    row = checkouts.get(tx, checkout)
-    where = tx.named(checkout=checkout, computer=row["computer"] if row else tx.computer)
+    where = tx.named(checkout=checkout, computer=_computer(tx, checkout))
     return where | {"reason": reason, "paths": [], "last_seen": _last_seen(tx, checkout)}
+
+
+def _computer(tx: Tx, checkout: str) -> str:
+    row = checkouts.get(tx, checkout)
+    return str(row["computer"]) if row else tx.computer
 
 
 def _last_seen(tx: Tx, checkout: str) -> str | None:
@@ -210,6 +229,7 @@ def _conflict(tx: Tx, path: str, pair: tuple[str, str], lines: list[list[int]]) 
         "agent_names": [tx.name(holder) for holder in holders],
         "checkouts": list(pair),
         "checkout_names": [tx.name(checkout) for checkout in pair],
+        "computer_names": [tx.name(_computer(tx, checkout)) for checkout in pair],
         "last_seen": [_last_seen(tx, checkout) for checkout in pair],
         "lines": lines,
     }

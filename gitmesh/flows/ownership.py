@@ -75,6 +75,11 @@ def accept(gate: Gate, handoff: str, *, apply: bool = False) -> Json:
     from gitmesh.domain import handoff_steps, handoffs
 
     _fetch_snapshot(gate, handoff)
+    if apply and gate.store.remote:
+        with gate.read() as tx:
+            lacking = handoff_steps.wanted_objects(tx, handoff)
+        if lacking:
+            sync.connect(gate).link.fetch_objects(lacking)
     answer = _step(gate, lambda tx: handoff_steps.accept(tx, handoff, apply=apply))
     with gate.read() as tx:
         answer["state"] = handoffs.state(tx, handoffs.find(tx, handoff))

@@ -30,9 +30,9 @@ class Change(NamedTuple):
 def change(repo: Repo, base: str, revision: str, fits: Callable[[list[str]], bool]) -> Change:
     """`fits` says whether a list of files can be kept."""
     files = {path: new for path, (_, new) in worktree.difference(repo, base, revision).items()}
-    # Submodules are in this count, and not among the files.
-    count = repo.git("diff-tree", "-z", "--name-only", *_PLAIN, base, revision, "--").count("\0")
-    if count != len(files) or not fits(list(files)):
+    # Submodules are in this list, and not among the files.
+    names = repo.git("diff-tree", "-z", "--name-only", *_PLAIN, base, revision, "--", env=OFFLINE)
+    if names.count("\0") != len(files) or not fits(list(files)):
         files = {}
     commits = repo.git("rev-list", "--no-merges", f"{base}..{revision}", "--").split()
     whole = _patch_ids(repo, [f"{revision} {base}"], files)

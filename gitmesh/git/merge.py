@@ -12,7 +12,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import pygit2
@@ -27,7 +27,12 @@ Files = dict[str, File]
 Conflicts = dict[str, list[list[int]]]  # each path, with the first and last of our lines in each
 
 _NOBODY = "gitmesh <mesh@gitmesh.invalid> 1 +0000"
-_NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_COUNT": "0"}
+_NO_CONFIG = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+}
 
 
 class Side(NamedTuple):
@@ -106,10 +111,9 @@ class Merger:
     def merge(self, ours: Side, theirs: Side) -> tuple[Files, Conflicts]:
         """The files that merging `theirs` would change for us, and the conflicts."""
         pair = self.commit(ours), self.commit(theirs)
-        place = {"GIT_DIR": self.scratch, **_NO_CONFIG}
-        # The checkout is named so that its `.gitattributes` count. Nothing is written there.
-        place["GIT_WORK_TREE"] = root = (ours.repo or self.repo).root or self.scratch
-        scratch = Repo(root, self.scratch, {**self.repo.env, **place})
+        # It runs in the checkout so that `.gitattributes` count. Nothing is written there.
+        root = (ours.repo or self.repo).root or self.scratch
+        scratch = Repo(root, self.scratch, {**self.repo.env, **_NO_CONFIG, "GIT_DIR": self.scratch})
         done = scratch.run("merge-tree", "--write-tree", "-z", "--name-only", *pair)
         if done.returncode not in (0, 1) or not done.stdout:
             raise Missing(done.stderr.decode(errors="replace"))
@@ -150,12 +154,14 @@ def _lay_out(scratch: str, repos: Sequence[Repo]) -> None:
     """Make a repository that borrows the objects of these."""
     os.makedirs(f"{scratch}/objects/info")
     os.mkdir(f"{scratch}/refs")
+    os.mkdir(f"{scratch}/info")
     borrowed = "".join({f"{repo.common_dir}/objects\n" for repo in repos})
     for name, content in (("HEAD", "ref: refs/heads/-\n"), ("objects/info/alternates", borrowed)):
         with open(f"{scratch}/{name}", "wb") as file:
             file.write(os.fsencode(content))
-    if os.path.exists(shallow := f"{repos[0].common_dir}/shallow"):
-        shutil.copy(shallow, scratch)
+    for name in ("shallow", "info/attributes"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{repos[0].common_dir}/{name}", f"{scratch}/{name}")
 
 
 def on_disk(repo: Repo, names: Iterable[str], objects: str | None = None) -> Files:

@@ -49,6 +49,14 @@ def _unseen(repo: Repo) -> list[str]:
     return nested + repo.git(*others, "--ignored", "--directory").split("\0")[:-1]
 
 
+def lacking(repo: Repo, snapshot: str) -> list[str]:
+    """The objects that a partial clone must fetch before it can apply a snapshot."""
+    base = refs.merge_base(repo, "HEAD", snapshot)
+    trees = ("rev-list", "--objects", "--missing=print", "--no-walk", "--quiet")
+    listed = repo.ask(*trees, snapshot, *([base] if base else []), "--") or ""
+    return [line[1:] for line in listed.split("\n") if line.startswith("?")]
+
+
 def apply(repo: Repo, head: str, snapshot: str) -> list[str]:
     """Bring a snapshot's changes into a clean checkout, uncommitted. Returns their paths."""
     objects = Objects(repo)
@@ -65,11 +73,20 @@ def apply(repo: Repo, head: str, snapshot: str) -> list[str]:
         for file in files.values():
             if file and file[0] not in objects.odb and file[0] in merger.objects.odb:
                 objects.write(merger.objects.read(file[0]))
+        tracked = [name for name in files if merger.file(head, name)]
     if files:
-        repo.run("update-index", "-q", "--refresh")
-        repo.git("read-tree", "-m", "-u", head, objects.with_files(head, files))
-        repo.git("reset", "-q", head, "--", ".")
+        _write(repo, head, objects.with_files(head, files), tracked)
     return sorted(files)
+
+
+def _write(repo: Repo, head: str, tree: str, tracked: list[str]) -> None:
+    """A sparse checkout gets the changes outside its patterns too: hidden, they would be lost."""
+    whole = ("-c", "core.sparseCheckout=false")
+    names = b"".join(os.fsencode(name) + b"\0" for name in tracked)
+    repo.git(*whole, "update-index", "--no-skip-worktree", "-z", "--stdin", stdin=names)
+    repo.run(*whole, "update-index", "-q", "--refresh")
+    repo.git(*whole, "read-tree", "-m", "-u", head, tree)
+    repo.git(*whole, "reset", "-q", head, "--", ".")
 
 
 def _in_the_way(repo: Repo, files: merge.Files) -> list[str]:

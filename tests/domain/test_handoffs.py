@@ -331,3 +331,32 @@ def test_the_snapshots_ref_goes_everywhere_when_the_handoff_ends(two, ending, mo
         two.ann.handoff_cancel(handoff)
     sync(two.laptop, two.desktop, two.laptop)
     assert snapshots(two.laptop, two.origin, two.desktop) == ["", "", ""]
+
+
+@pytest.mark.parametrize("option", ["--filter=blob:none", "--depth=1", "--sparse"])
+def test_a_snapshot_is_applied_in_a_partial_shallow_or_sparse_clone(two, option):
+    two.origin.git("config", "uploadpack.allowFilter", "true")
+    two.laptop.commit({"old/gone.py": "x\n", "old/kept.py": "x\n"})
+    two.laptop.git("push", "-q")
+    clone = two.desktop.computer.clone(two.origin, option, name="second")
+    two.laptop.commit({"pushed.py": "x\n"})
+    two.laptop.git("push", "-q")
+    two.laptop.write({"src/api.py": edited(l1="ann"), "src/new.py": "x\n", "old/gone.py": None})
+    handoff = offer(two, with_changes=True)
+    clone.git("fetch", "-q")
+    applied = clone.api("bob").handoff_accept(handoff, apply=True)["applied"]
+    assert applied == ["old/gone.py", "pushed.py", "src/api.py", "src/new.py"]
+    assert (clone.path / "src/api.py").read_text() == edited(l1="ann")
+    status = clone.run("git", "status", "-s", "-uall").stdout.splitlines()
+    assert status == [" D old/gone.py", " M src/api.py", "?? pushed.py", "?? src/new.py"]
+
+
+def test_a_snapshot_travels_as_a_branch_where_the_mesh_does(two):
+    for clone in (two.laptop, two.desktop):
+        clone.api().config_set("sync.namespace", "refs/heads/gitmesh-data")
+    two.laptop.write({"new.py": "x\n"})
+    handoff = offer(two, with_changes=True)
+    assert f"gitmesh-data/wip/{handoff}" in two.origin.git("branch")
+    taker = two.desktop.api("bob", sync=True)
+    assert taker.handoff_accept(handoff, apply=True)["applied"] == ["new.py"]
+    assert "wip" not in two.origin.git("for-each-ref")

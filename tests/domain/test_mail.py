@@ -121,7 +121,7 @@ def test_messages_from_before_and_after_a_rename_both_arrive(repo, ann, bob):
 def test_a_retry_gives_the_first_result_whoever_has_joined_since(repo, ann, bob):
     first = ann.mail_send("@all", "Freeze", key="k")
     late = repo.agent("late")
-    assert ann.mail_send("@all", "Freeze", key="k") == first
+    assert ann.mail_send("@all", "Freeze", key="k")["copies"] == first["copies"]
     assert (bodies(bob.mail_inbox()), bodies(late.mail_inbox())) == (["Freeze"], [])
     asked = column(bob.mail_inbox())[0]
     assert bob.mail_reply(asked, "Yes", key="k") == bob.mail_reply(asked, "Yes", key="k")

@@ -75,7 +75,9 @@ def test_a_checkout_in_mid_merge_is_unknown_and_an_unrelated_one_is_passed_over(
     assert (result["items"], [u["checkout_name"] for u in result["unknown"]]) == ([], ["other"])
 
 
-def test_another_computer_is_compared_by_what_it_pushed_and_is_otherwise_unknown(world):
+def test_another_computer_is_compared_by_what_it_pushed_and_is_otherwise_unknown(
+    world, monkeypatch
+):
     _, laptop, desktop = shared(world, "laptop", "desktop", hooks=True)
     ann, _ = laptop.agent("ann"), desktop.agent("bob")
     desktop.git("switch", "-qc", "work")
@@ -98,6 +100,11 @@ def test_another_computer_is_compared_by_what_it_pushed_and_is_otherwise_unknown
     desktop.git("add", "README.md", agent="bob")
     sync(desktop, laptop)
     assert [each["paths"] for each in ann.conflicts()["unknown"]] == [["README.md"]]
+
+    later(monkeypatch, "31m")
+    assert overlaps(ann) == [("unmerged", "conflict")]
+    laptop.git("reset", "-q", "--hard", "origin/work")
+    assert overlaps(ann) == []
 
 
 def test_an_overlap_says_how_the_changes_merge_once_there_are_two(repo):
@@ -145,3 +152,16 @@ def test_the_writer_hears_once_of_an_unmerged_change_and_never_of_an_undone_one(
     assert "(unmerged)" in said and "the changes conflict" in said
     assert writer.write(API, edited(l5="ours again")) == ""
     assert "unmerged" not in writer.write("README.md", "ours\n")
+
+
+def test_what_a_partial_clone_has_not_fetched_is_unknown_and_not_a_conflict(world):
+    origin, desktop = shared(world, "desktop", hooks=True)
+    origin.git("config", "uploadpack.allowFilter", "true")
+    desktop.git("switch", "-qc", "work")
+    desktop.commit({API: edited(l5="theirs")})
+    desktop.git("push", "-q", "origin", "work")
+    laptop = world.computer("laptop").clone(origin, "--filter=blob:none")
+    laptop.write({API: edited(l25="ours")})
+    result = laptop.api().conflicts()
+    assert (result["items"], [u["computer_name"] for u in result["unknown"]]) == ([], ["desktop"])
+    assert overlaps(laptop.api()) == [("logical", None)]

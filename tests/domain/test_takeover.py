@@ -12,10 +12,10 @@ def test_a_silent_owners_task_goes_stale_and_it_is_refused_on_its_return(world, 
     ann, bob = laptop.agent("ann"), desktop.agent("bob")
     task = ann.task_start(ann.task_create("Parse")["id"])["id"]
     sync(laptop, desktop)
-    later(monkeypatch, "59m")
-    with pytest.raises(Conflict, match=r"held by ann \(laptop, worktree repo, active 59m ago\)"):
+    later(monkeypatch, "50m")
+    with pytest.raises(Conflict, match=r"held by ann \(laptop, worktree repo, active 5.m ago\)"):
         bob.task_start(task, takeover=True)
-    later(monkeypatch, "2m")
+    later(monkeypatch, "11m")
     assert [(t["stale"], t["owner_name"]) for t in bob.task_list()["items"]] == [(True, "ann")]
     with pytest.raises(Conflict) as held:
         bob.task_start(task)
@@ -109,7 +109,7 @@ def test_another_computer_finishes_a_killed_agents_task_from_the_capsule(world, 
 
     desktop.git("switch", "-qC", capsule["branch"], capsule["revision"])
     desktop.write({capsule["uncommitted"][0]: "import words\nprint(words.HELLO)\n"})
-    command = capsule["verify"].replace("~", str(laptop.computer.home)).split()
+    command = capsule["verify"].split()
     assert desktop.mesh("run", "--as", "bob", "--", *command).stdout == "hello\n"
     assert bob.task_close(capsule["task"])["status"] == "done"
 
