@@ -2,7 +2,8 @@
 
 Run as a program in a new network namespace, so that the client can reach nothing else. It reads
 `{"argv", "steps"}` from stdin and prints `{"status", "output", "requests"}`. A step is a tool call
-`{"name", "args"}`, a reply `{"text"}` or a provider failure `{"error"}`.
+`{"name", "args"}`, a reply `{"text"}` or a provider failure `{"error"}`. Its `meanwhile` is a
+command to run while the client waits for it.
 """
 
 import fcntl
@@ -119,7 +120,13 @@ class Model(BaseHTTPRequestHandler):
         if not request.get("tools"):  # a side request, for a title or the like
             return DONE
         self.server.requests.append(request)
-        return next(self.server.steps, DONE)
+        steps = self.server.steps
+        step = steps[0] if steps else DONE
+        if "error" not in step:  # a failure lasts, however often the client retries
+            del steps[:1]
+        if command := step.pop("meanwhile", None):
+            subprocess.run(command, check=True, stdout=sys.stderr)
+        return step
 
     def answer(self, status, kind, body):
         self.send_response(status)
@@ -142,7 +149,7 @@ def main():
     job = json.load(sys.stdin)
     raise_loopback()
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
-    server.steps, server.requests = iter(job["steps"]), []
+    server.steps, server.requests = job["steps"], []
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with tempfile.TemporaryFile("w+") as output:  # a pipe would wait for the client's children
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}

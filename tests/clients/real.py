@@ -76,6 +76,7 @@ class Claude(Client):
         return {
             "ANTHROPIC_BASE_URL": URL,
             "ANTHROPIC_API_KEY": KEY,
+            "MCP_CONNECT_TIMEOUT_MS": "60000",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         } | {f"DISABLE_{name}": "1" for name in off}
 
@@ -99,7 +100,9 @@ class Claude(Client):
 class Codex(Client):
     name = "codex"
     package = "@openai/codex/bin/codex.js"
-    arguments = ("exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", PROMPT)
+    # Codex does not wait for an optional server, and a script is quicker than any model.
+    wait = ("-c", "mcp_servers.mesh.required=true", "-c", "mcp_servers.mesh.startup_timeout_sec=60")
+    arguments = ("exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", *wait, PROMPT)
 
     def configure(self):
         settings = f"""

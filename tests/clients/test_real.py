@@ -55,6 +55,7 @@ def test_a_conversation_is_briefed_observed_and_guarded(repo, kind):
         step,
         save(client, "whoami", "whoami.json"),
         client.tool("task", action="create", title="Made through MCP"),
+        {"text": "done", "meanwhile": ["mesh", "mail", "send", f"{kind.name}-1", "One more thing"]},
     )
 
     agent = agent_of(repo, client)
@@ -67,6 +68,8 @@ def test_a_conversation_is_briefed_observed_and_guarded(repo, kind):
     assert saved(repo, "whoami.json")["id"] == agent
     (task,) = items(repo, "task", "list")
     assert {r["by"] for r in repo.records() if r["entity"] == task["id"]} == {agent}
+    held_stop = [] if kind is OpenCode else [len(run.requests) - 1]
+    assert run.news("One more thing") == held_stop
     assert ".opencode" not in repo.git("status", "--porcelain")
     assert all(check["ok"] for check in repo.json("doctor")["checks"])
 
@@ -127,7 +130,18 @@ def test_a_subagent_works_for_its_parent(repo, kind):
     agent = agent_of(repo, client)
     claims = {claim["path"]: claim for claim in saved(repo, "claims.json")["items"]}
     assert claims["child.txt"]["agent"] == saved(repo, "whoami.json")["id"] == agent
-    assert claims["child.txt"]["execution"] != claims["parent.txt"]["execution"]
+    wrote = {r["body"]["path"]: r["execution"] for r in repo.records("claim.made")}
+    parents = {r["entity"]: r["body"].get("parent") for r in repo.records("execution.started")}
+    assert parents[wrote["child.txt"]] == wrote["parent.txt"]
+
+
+def test_claude_is_observed_in_a_worktree_made_after_init(repo):
+    set_up(repo, Claude)
+    linked = repo.worktree("linked")
+    claude = Claude(linked)
+    claude.run(claude.write("new.txt", "one\n"))
+    (claim,) = repo.records("claim.made")
+    assert (claim["body"]["path"], claim["by"]) == ("new.txt", agent_of(repo, claude))
 
 
 @each_client

@@ -150,6 +150,19 @@ def test_bad_input_gets_an_error_with_a_hint_and_writes_nothing(repo, server):
     assert repo.records() == before
 
 
+def test_every_action_of_every_tool_refuses_a_revoked_agent(repo, server):
+    repo.api().agent_revoke("ada")
+    for name, tool in TOOLS.items():
+        for action, operation in tool.ACTIONS.items():
+            _, *parameters = inspect.signature(OPERATIONS[operation].find()).parameters.values()
+            renamed = {"names": "patterns"} | ({"message": "reply_to"} if action == "reply" else {})
+            needed = [renamed.get(p.name, p.name) for p in parameters if p.default is p.empty]
+            lists = [n for n, field in tool.model_fields.items() if field.annotation == list[str]]
+            arguments = {n: ["x"] if n in lists else "x" for n in needed}
+            arguments |= {"action": action} if "action" in tool.model_fields else {}
+            assert "revoked" in server.call(name, fails="refused", **arguments)["error"]["message"]
+
+
 def test_warnings_are_passed_on(server):
     answer = server.call("task", action="create", title="leaked ghp_" + "a1" * 18)
     assert "ghp_" not in answer["title"]
