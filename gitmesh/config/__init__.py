@@ -63,7 +63,7 @@ def read(path: str) -> str:
         # A committed link may lead to a pipe or a terminal, and reading that would never end.
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise BadConfig(f"{path} is not a regular file", "mend or remove it")
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8") as file:
             content = file.read(_SIZE_LIMIT + 1)
     except OSError as error:
         if isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.islink(path):
@@ -73,7 +73,7 @@ def read(path: str) -> str:
         raise BadConfig(f"{path} is not UTF-8 text", "save it as UTF-8") from None
     if len(content) > _SIZE_LIMIT:
         raise BadConfig(f"{path} is over the limit of 256 KiB", "shorten it")
-    return content
+    return content.removeprefix("\ufeff")  # the utf-8-sig codec would cost every hook an import
 
 
 def load(repo: Repo) -> Config:
