@@ -43,7 +43,9 @@ _SECRETS = (
     (
         ("passw", "secret", "token", "api_key", "apikey", "api-key", "access_key"),
         r"(?i)((?:password|passwd|secret|token|api[_-]?key|(?:access|secret)_key)[\"']?"
-        r"(?:=| = (?=[\"'])|: (?=[\"']))[\"']?)(?!\[masked|\$)[^\s\"'&,;()]{8,}",
+        # After a space and without quotes, only what looks random: the rest is prose or code.
+        r"(?:=|(?: =|:) (?=[\"']|(?-i:(?=\S{0,40}\d)(?=\S{0,40}[A-Z]))[\w/+=-]{16,}(?![\w.(])))"
+        r"[\"']?)(?!\[masked|\$)[^\s\"'&,;()]{8,}",
     ),
 )
 _SECRET_NAME = r"(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|API_?KEY|_(KEY|PASS|PAT|DSN)$"

@@ -22,6 +22,7 @@ KEY_BODY = "b3BlbnNzaC1rZXktdjEAAAAA\nQyNTUxOQAAACD0c2VjcmV0"
         ("postgres://app:", "p@ss:w0rd", "@db/app"),
         ("Authorization: Basic ", "dXNlcjpwYXNz", "\n"),
         ("DB_PASSWORD=", "hunter2hunter2", " make"),
+        ("aws_secret_access_key = ", f"{TAIL}/x+y", "\n"),
         ('{"api_key": "', TAIL, '"}'),
         (
             "key:\n",

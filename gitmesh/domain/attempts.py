@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from gitmesh import paths as boundary
@@ -77,6 +77,12 @@ def find(tx: Tx, typed: str) -> Row:
     return tx.find(ids.ATTEMPT, "attempts", typed, visible(tx))
 
 
+def expect(tx: Tx, rows: Iterable[Row]) -> None:
+    """These are about to be described, so one process can read all their files."""
+    for row in rows:
+        tx.content.expect(json.loads(row["paths"]))
+
+
 def describe(tx: Tx, row: Row) -> Json:
     pin, touched = json.loads(row["pin"]), json.loads(row["paths"])
     age, changed = tx.content.age(pin, touched)
@@ -133,4 +139,6 @@ def list_attempts(tx: Tx, *, task: str | None = None, limit: int = 50) -> Json:
     """The attempts that the caller can see, newest first, each with its age in this checkout."""
     rows = f"attempts WHERE {visible(tx)}" + (" AND task = :task" if task else "")
     parameters: Json = {"task": task and tasks.find(tx, task)["id"]}
-    return tx.listing(rows, parameters, "clock DESC, id", limit, describe)
+    order = "clock DESC, id"
+    expect(tx, tx.db.all(f"SELECT paths FROM {rows} ORDER BY {order} LIMIT 50", parameters))
+    return tx.listing(rows, parameters, order, limit, describe)

@@ -63,19 +63,17 @@ class AgentRenamed(TypedDict):
     name: Name
 
 
-class ExecutionStarted(TypedDict):
-    key: Line
-    checkout: Id
-    client: NotRequired[Name]
-    model: NotRequired[Line]
-    conversation: NotRequired[Id]
-    parent: NotRequired[Id]
-    pid: NotRequired[Pid]
-
-
 class ExecutionContinued(TypedDict, total=False):
     pid: Pid
     model: Line
+
+
+class ExecutionStarted(ExecutionContinued):
+    key: Line
+    checkout: Id
+    client: NotRequired[Name]
+    conversation: NotRequired[Id]
+    parent: NotRequired[Id]
 
 
 class ExecutionEnded(TypedDict):

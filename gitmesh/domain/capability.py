@@ -158,8 +158,7 @@ def _lapsed(tx: Tx, row: Row, caller: Caller) -> bool:
     return bool(row["ended"] or moved or learnt or tx.now - row["seen"] >= executions.HEARTBEAT)
 
 
-def _runtime(caller: Caller) -> ExecutionContinued:
-    body: ExecutionContinued = {}
+def _with_runtime(body: ExecutionContinued, caller: Caller) -> ExecutionContinued:
     if caller.model:
         body["model"] = text.one_line(caller.model, 100) or "unknown"
     if caller.pid and 0 < caller.pid < 1 << 31:
@@ -174,7 +173,7 @@ def _attend(tx: Tx, caller: Caller, agent: Row | None, row: Row | None, cleared:
         agent = agent or (before and agents.get(tx, before["agent"])) or _agent_for(tx, caller)
         row = _start(tx, caller, agent, {"conversation": before["conversation"]} if before else {})
     elif _lapsed(tx, row, caller):
-        tx.record("execution.continued", row["id"], _runtime(caller), source="observed")
+        tx.record("execution.continued", row["id"], _with_runtime({}, caller), source="observed")
     if agent and caller.subagent and not row["parent"] and _has_conversation(caller):
         _start(tx, caller, agent, {"conversation": row["conversation"], "parent": row["id"]})
 
@@ -191,7 +190,7 @@ def _start(tx: Tx, caller: Caller, agent: Row, links: dict[str, str]) -> Row:
         body["conversation"] = links.get("conversation", execution)
     if "parent" in links:
         body["parent"] = links["parent"]
-    body.update(_runtime(caller._replace(model=caller.model or agent["model"])))
+    _with_runtime(body, caller._replace(model=caller.model or agent["model"]))
     starter = Actor(agent["id"], agent["name"])
     starter.execution = execution
     tx.record("execution.started", execution, body, source="observed", actor=starter)

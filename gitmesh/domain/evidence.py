@@ -23,15 +23,25 @@ class Content:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self._blobs: dict[str, str] = {}
+        self._expected: set[str] = set()
         self._differences: dict[str, dict[str, str] | None] = {}
 
     @cached_property
     def status(self) -> worktree.Status:
         return worktree.status(self.repo)
 
+    def expect(self, names: Iterable[str]) -> None:
+        """Have these hashed along with the next that are asked for, by the same process."""
+        self._expected.update(names)
+
     def blobs(self, names: Iterable[str]) -> dict[str, str]:
         names = list(names)
         unknown = [name for name in names if name not in self._blobs]
+        if unknown:
+            unknown, self._expected = (
+                list(self._expected.union(unknown) - self._blobs.keys()),
+                set(),
+            )
         # A recorded path may lead through a link. What lies behind it is not this checkout's.
         self._blobs |= dict.fromkeys(unknown, worktree.ABSENT)
         self._blobs |= worktree.blobs(self.repo, filter(self._is_inside, unknown))

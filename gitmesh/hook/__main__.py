@@ -1,3 +1,3 @@
 from gitmesh.hook import main
 
-raise SystemExit(main())
+main()

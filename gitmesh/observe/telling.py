@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from gitmesh.domain import overlaps
 from gitmesh.domain.tx import Tx
 from gitmesh.events import Event, Reply
 from gitmesh.observe import turns, writes
@@ -12,8 +13,10 @@ from gitmesh.views import cursors
 
 if TYPE_CHECKING:
     from gitmesh.views.brief import Fitted
-    from gitmesh.views.brief_sections import Section
+    from gitmesh.views.sections import Section
 
+_URGENT = ("task.", "message.sent", "decision.", "attempt.")
+_AT_PROMPT = (*_URGENT, "run.", "execution.")
 _FIRST_WRITES = 8  # of one event, looked into
 
 
@@ -28,12 +31,31 @@ def answer(tx: Tx, event: Event) -> Reply:
     now, told = cursors.current(tx), tx.marks.get(mark) or {}
     at_prompt = event.kind == "prompt"
     fresh = _first_writes(tx, event) if event.kind == "after_write" else []
-    if told.get("all" if at_prompt else "urgent") == now and not (fresh or told.get("more")):
-        return Reply()
-    fitted = _news(tx, told, fresh, at_prompt=at_prompt)
+    cursor = told.get("all" if at_prompt else "urgent")
+    fitted = None
+    if fresh or told.get("more") or (cursor != now and _may_be_news(tx, cursor, at_prompt)):
+        fitted = _news(tx, told, fresh, at_prompt=at_prompt)
     caught_up = {"urgent": now, "all": now if at_prompt else told.get("all", now)}
-    tx.marks.set(mark, caught_up | {"more": bool(fitted.omitted)})
-    return _reply(tx, fitted)
+    if (caught_up := caught_up | {"more": bool(fitted and fitted.omitted)}) != told:
+        tx.marks.set(mark, caught_up)
+    return _reply(tx, fitted) if fitted else Reply()
+
+
+def _may_be_news(tx: Tx, cursor: str | None, at_prompt: bool) -> bool:
+    """Most records are the caller's own, or others' claims on other files, and need no brief."""
+    since = cursors.read(tx, cursor)[0]
+    if since is None:
+        return True
+    sql = """SELECT DISTINCT kind, by = ? FROM records NOT INDEXED CROSS JOIN authors ON n = author
+        WHERE seq > ?"""
+    arrived = {(kind, bool(own)) for kind, own in tx.db.execute(sql, [tx.actor.id, since])}
+    told_of = _AT_PROMPT if at_prompt else _URGENT
+    if any(
+        kind == "task.started" or (not own and kind.startswith(told_of)) for kind, own in arrived
+    ):
+        return True
+    met = overlaps.of_caller(tx) if any(kind == "claim.made" for kind, _ in arrived) else []
+    return any(o.kind != "neighbor" and not tx.marks.get(overlaps.told_key(tx, o)) for o in met)
 
 
 def _news(tx: Tx, told: dict[str, str], fresh: list[Section], *, at_prompt: bool) -> Fitted:
@@ -62,10 +84,10 @@ def _first_writes(tx: Tx, event: Event) -> list[Section]:
             n for n in names[:_FIRST_WRITES] if tx.marks.once(f"written {tx.actor.execution} {n}")
         ]
         if first:
-            from gitmesh.views import brief_sections
+            from gitmesh.views import first_write
 
-            sections += brief_sections.about_files(tx, repo, first)
-    return [section for section in sections if section.items]
+            sections += first_write.about(tx, repo, first)
+    return sections
 
 
 def _hold(tx: Tx) -> Reply:

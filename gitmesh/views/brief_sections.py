@@ -5,12 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from gitmesh import text
 from gitmesh.domain import (
     attempts,
-    checkouts,
     claims,
     executions,
     holds,
@@ -21,26 +19,14 @@ from gitmesh.domain import (
 )
 from gitmesh.domain.overlaps import Overlap
 from gitmesh.domain.tx import Tx
-from gitmesh.git.repo import Repo
 from gitmesh.records import clock
 from gitmesh.records.envelope import Json
 from gitmesh.store.index import Row
-from gitmesh.views import lines
+from gitmesh.views import lines, memory
+from gitmesh.views.sections import Item, Section, ready
 
 _MOST = 60  # of one section: more could never fit
 _RECENT_RUNS = 2 * clock.HOUR
-
-
-class Item(NamedTuple):
-    key: str  # a message's id, or the mark that says this has been told
-    line: Callable[[], str]  # an attempt's age takes git, so it is found only for those shown
-
-
-class Section(NamedTuple):
-    title: str
-    share: int  # the items that it gets before any section gets more
-    items: list[Item]
-    total: int
 
 
 class Sections:
@@ -87,14 +73,14 @@ class Sections:
             needs = list(filter(None, (tasks.get(tx, t) for t in tasks.depends_on(tx, task["id"]))))
             items += self._capsule(task)
             if self._is_new(task["id"]):
-                items.append(_ready(lines.own_task(tasks.describe(tx, task))))
+                items.append(ready(lines.own_task(tasks.describe(tx, task))))
                 items += self._last_comment(task)
             needs.sort(key=lambda need: need["status"] in tasks.CLOSED)
             items += [self._task("needs", need) for need in needs if self._is_new(need["id"])]
         for lost, sentence in holds.losses(tx):
             key = f"briefed {lost['id']}"
             if self._is_untold(key) and (self.news or self._is_new(lost["task"])):
-                items.append(_ready(f"{sentence} [observed]", key))
+                items.append(ready(f"{sentence} [observed]", key))
         own = {task["id"] for task in self.mine}
         earlier = [task for task in tasks.held(tx) if task["id"] not in own]
         reserved = "SELECT * FROM tasks WHERE reserved_for = ? AND status = 'open'"
@@ -115,7 +101,7 @@ class Sections:
         from gitmesh.domain import capsule
 
         found = capsule.of_hold(self.tx, task) if self.news or self._is_new(task["id"]) else None
-        return [_ready(lines.capsule(found), key)] if found else []
+        return [ready(lines.capsule(found), key)] if found else []
 
     def _last_comment(self, task: Row) -> list[Item]:
         last = self.tx.db.one(
@@ -125,7 +111,7 @@ class Sections:
             return []
         said = lines.WITHHELD if last["tainted"] else text.quote(last["text"], 160)
         by = text.word(self.tx.name(last["by"]) or "", 40)
-        return [_ready(f"{last['id']} last comment {said} [{last['source']} by {by}]")]
+        return [ready(f"{last['id']} last comment {said} [{last['source']} by {by}]")]
 
     def overlaps(self, *, neighbors: bool) -> Section:
         tx, items = self.tx, []
@@ -182,15 +168,18 @@ class Sections:
         return first[0] + rest[0], first[1] + rest[1]
 
     def decisions(self) -> Section:
-        line = partial(_decision, self.tx)
+        line = partial(memory.decision_line, self.tx)
         found = self._relevant_first("decisions", "+status = 'active'", "status = 'active'", line)
         return Section("Decisions", 4, *found)
 
     def attempts(self) -> Section:
         shared = f"resolved = 0 AND cause != 'interrupted' AND {attempts.SHARED}"
         found = self._relevant_first(
-            "attempts", _dead_ends(self.tx), shared, partial(_attempt, self.tx)
+            "attempts", memory.dead_ends(self.tx), shared, partial(memory.attempt_line, self.tx)
         )
+        first = json.dumps([item.key for item in found[0][:10]])
+        likely = "SELECT paths FROM attempts WHERE id IN (SELECT value FROM json_each(?))"
+        attempts.expect(self.tx, self.tx.db.all(likely, [first]))
         return Section("Did not work", 4, *found)
 
     def runs(self) -> Section:
@@ -236,50 +225,3 @@ class Sections:
         written = [] if self.news else claims.live(self.tx, "agent = :it", it=row["agent"])
         files = f", changing {text.some([claim['path'] for claim in written])}" if written else ""
         return f"{line}{files} [observed]"
-
-
-def about_files(tx: Tx, repo: Repo, names: list[str]) -> list[Section]:
-    """The unmerged changes, decisions and attempts that touch some files."""
-    elsewhere = "SELECT 1 FROM claims WHERE anchor = ? AND expires > ? AND checkout != ?"
-    unmerged = []
-    for name in names if tx.config["claims.guard"] != "off" else ():
-        if tx.db.one(elsewhere, [name, tx.now - checkouts.RECENT, checkouts.id_of(tx, repo)]):
-            from gitmesh.domain import merging
-
-            met = overlaps.against(tx, repo, name, claims.on_file(tx, name))
-            for overlap in merging.unmerged(tx, repo, name, met, untold=True):
-                unmerged.append(
-                    _ready(overlaps.sentence(tx, overlap), overlaps.told_key(tx, overlap))
-                )
-    touching, parameters = places.touching(tx.db, names)
-    decided = f"SELECT * FROM decisions WHERE id IN ({touching}) AND +status = 'active'"
-    tried = f"SELECT * FROM attempts WHERE id IN ({touching}) AND {_dead_ends(tx)}"
-    known = [
-        Item(row["id"], partial(line, tx, row))
-        for sql, line in ((decided, _decision), (tried, _attempt))
-        for row in tx.db.all(f"{sql} ORDER BY +clock DESC LIMIT 4", parameters)
-    ]
-    about = f"Known about {text.some(names)}"
-    return [Section("Unmerged", 4, unmerged, len(unmerged)), Section(about, 8, known, len(known))]
-
-
-def _decision(tx: Tx, row: Row) -> str:
-    from gitmesh.domain import decisions
-
-    return lines.decision(decisions.describe(tx, row))
-
-
-def _attempt(tx: Tx, row: Row) -> str:
-    return lines.attempt(attempts.describe(tx, row))
-
-
-def _dead_ends(tx: Tx) -> str:
-    """An interrupted attempt is none, nor is a resolved one unless its check is flaky."""
-    flaky = "SELECT 1 FROM results r WHERE r.content = attempts.content AND +r.key = attempts.key"
-    return (
-        f"cause != 'interrupted' AND (NOT resolved OR EXISTS ({flaky})) AND {attempts.visible(tx)}"
-    )
-
-
-def _ready(line: str, key: str = "") -> Item:
-    return Item(key, lambda: line)

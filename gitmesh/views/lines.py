@@ -82,6 +82,8 @@ def capsule(capsule: Json) -> str:
         parts[0] += f" at {capsule['revision'][:12]}{branch}"
     if capsule["files"]:
         parts.append(f"changed {text.some(capsule['files'], 5)}")
+    if capsule["uncommitted"]:
+        parts.append(f"not in that commit: {text.some(capsule['uncommitted'])}")
     if capsule["remaining"]:
         parts.append("remaining " + ", ".join(text.quote(s, 120) for s in capsule["remaining"][:4]))
     if capsule["comment"]:

@@ -1,0 +1,114 @@
+"""One run of a hook. Whatever happens it exits 0, but for a commit that the guard rejects."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from gitmesh import clients, observe, text
+from gitmesh.errors import Invalid, NoMesh
+from gitmesh.events import Caller, Event, Reply
+from gitmesh.gate import Gate, find_mesh
+from gitmesh.git.repo import Repo
+
+_LARGEST = 16 << 20  # of a payload
+
+
+def run() -> int:
+    source, name, *args = [*sys.argv[1:], "", ""]
+    try:
+        if source == "background":
+            from gitmesh.hook import background
+
+            background.run(name, int(args[0]))
+        elif source == "git":
+            return _from_git(name, args)
+        else:
+            _from_client(source, name)
+    except BrokenPipeError:
+        pass  # nobody was listening, and so nothing was offered
+    except Exception as error:
+        if not source:
+            print("gitmesh-hook is run by the hooks that `mesh init` installs", file=sys.stderr)
+        elif repo := _find(["."]):
+            from gitmesh.hook import failure
+
+            failure.note(repo, f"{source} {name}", error)
+    return 0
+
+
+def _from_git(name: str, args: list[str]) -> int:
+    from gitmesh.clients import git
+
+    def say(reply: Reply) -> None:
+        if reply.text:
+            print(text.plain(reply.text), file=sys.stderr)
+
+    event = git.parse(name, args, os.getcwd(), os.environ)
+    return git.REJECTED if event and _serve(f"git {name}", event, say).block else 0
+
+
+def _from_client(client: str, name: str) -> None:
+    adapter, fault = clients.adapter(client), None
+    try:
+        event = adapter.parse(name, _payload(), os.environ)
+    except Exception as error:
+        fault = error
+        event = Event(
+            "before_write" if name in adapter.GUARDED else "after_tool", ".", Caller(client=client)
+        )
+
+    def say(reply: Reply) -> None:
+        assert event
+        sys.stdout.write(adapter.render(name, event, reply))
+        sys.stdout.flush()
+
+    if event:
+        _serve(f"{client} {name}", event, say, fault)
+
+
+def _payload() -> dict[str, object]:
+    content = sys.stdin.buffer.read(_LARGEST + 1)
+    if len(content) > _LARGEST:
+        while sys.stdin.buffer.read(1 << 20):
+            pass  # some clients fail a hook that stops reading
+        raise Invalid("the payload is over the limit of 16 MiB", "that one event went unobserved")
+    payload = json.loads(content)
+    if not isinstance(payload, dict):
+        raise Invalid("the payload is not a JSON object", "that one event went unobserved")
+    return payload
+
+
+def _find(places: Iterable[str]) -> Repo | None:
+    for place in places:
+        with suppress(NoMesh, OSError, ValueError):
+            return find_mesh(place, dict(os.environ))
+    return None
+
+
+def _serve(
+    hook: str, event: Event, say: Callable[[Reply], None], fault: Exception | None = None
+) -> Reply:
+    # An agent that has changed directory out of the repository can still write into it.
+    repo = _find([event.cwd, *(os.path.join(event.cwd, path) for path in event.paths[:4]), "."])
+    if repo is None:
+        say(Reply())
+        return Reply()
+    caller = event.caller._replace(agent=os.environ.get("MESH_AGENT") or None)
+    event = event._replace(caller=caller)
+    gate = Gate(repo, event.cwd, caller, in_hook=True)
+    try:
+        if fault:
+            raise fault
+        reply = gate.guarded(lambda: observe.observe(gate, event))
+    except Exception as error:
+        from gitmesh.hook import failure
+
+        reply = failure.reply(repo, hook, event, error)
+    say(reply)
+    if reply.offered:
+        gate.guarded(lambda: observe.delivered(gate, reply))
+    return reply
