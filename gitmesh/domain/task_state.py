@@ -1,7 +1,7 @@
 """A task's records, folded.
 
 A start begins a hold, and whatever ends a hold names it. A reopen names the closes that it undoes.
-So no rule depends on which of two concurrent records is later, and no close is lost to a slow clock.
+So no rule depends on which of two concurrent records is later, and a slow clock loses no close.
 """
 
 from __future__ import annotations
@@ -28,7 +28,8 @@ CREATE INDEX tasks_shared ON tasks (id) WHERE shared;
 -- `ended` is the kind of the record that ended the hold.
 CREATE TABLE holds (
     id TEXT, task TEXT, agent TEXT, execution TEXT, conversation TEXT, handoff TEXT,
-    revision TEXT, took_from TEXT, ended TEXT, ended_at INT, clock INT, at INT, PRIMARY KEY (task, id));
+    revision TEXT, took_from TEXT, ended TEXT, ended_at INT, clock INT, at INT,
+    PRIMARY KEY (task, id));
 CREATE INDEX holds_unended ON holds (task) WHERE ended IS NULL;
 CREATE INDEX holds_lost ON holds (ended_at) WHERE ended IN ('task.yielded', 'task.started');
 CREATE TABLE comments (task TEXT, id TEXT, text TEXT, author TEXT, {STAMP}, PRIMARY KEY (task, id));

@@ -5,14 +5,18 @@ It is opened alone, without refs or config, because libgit2 cannot open a reftab
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import FileMode, ObjectType, Option
 
 from gitmesh.errors import MeshError
+from gitmesh.git import trees
 from gitmesh.git.repo import Repo
+from gitmesh.git.trees import Missing as Missing
 
 _DEPTH = 24  # deeper than any fan-out of notes; a fetched tree could nest without end
 _MIB = 1 << 20
@@ -20,13 +24,9 @@ _LARGEST = 96 * _MIB  # of a commit: reading one takes twice its size
 
 pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 # Packs are read once, front to back: keep memory flat however long the log is.
-pygit2.option(Option.SET_MWINDOW_SIZE, 8 * _MIB)
-pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 48 * _MIB)
+pygit2.option(Option.SET_MWINDOW_SIZE, 4 * _MIB)
+pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 24 * _MIB)
 pygit2.option(Option.SET_CACHE_MAX_SIZE, 16 * _MIB)
-
-
-class Missing(Exception):
-    """An object is absent, as in a shallow or partial clone, or is damaged."""
 
 
 class Commit(NamedTuple):
@@ -47,6 +47,8 @@ class Objects:
             self.odb.add_disk_alternate(f"{common_dir}/objects")
         self.git = pygit2.Repository()
         self.git.set_odb(self.odb)
+        # In a walk, the trees of one commit's parent are the next commit's own.
+        self._entries = lru_cache(8)(self._read_entries)
 
     def read(self, oid: str, kind: ObjectType = ObjectType.BLOB) -> bytes:
         try:
@@ -69,11 +71,6 @@ class Objects:
         except pygit2.GitError as error:
             raise _unwritten(error) from None
 
-    @staticmethod
-    def name(content: bytes) -> str:
-        """The id that a blob of `content` has."""
-        return str(pygit2.hash(content))
-
     def commit(self, oid: str) -> Commit:
         """Parsed here because libgit2 would copy the message, and decode it."""
         if self.size(oid) > _LARGEST:
@@ -94,29 +91,20 @@ class Objects:
                 date = int(stamp) if stamp.isdecimal() and len(stamp) <= 10 else 0
         return Commit(tree, parents, date, raw, end + 2)
 
-    def blob_at(self, tree: str | None, path: str) -> str | None:
-        try:
-            found = self.tree(tree)[path] if tree else None
-        except KeyError:
-            return None
-        return str(found.id) if isinstance(found, pygit2.Blob) else None
-
     def changed(
         self, old: str | None, new: str, prefix: str = ""
     ) -> Iterator[tuple[str, str | None, str]]:
-        """Path, old blob and new blob of each file that `new` adds or changes."""
+        """Path, old blob and new blob of each file that tree `new` adds or changes."""
         if prefix.count("/") > _DEPTH:
             return
-        before = self._entries(old) if old else {}
-        for name, (oid, is_tree) in self._entries(new).items():
-            was, was_tree = before.get(name, (None, is_tree))
-            if was == oid:
-                continue
-            previous = str(was) if was and was_tree == is_tree else None
-            if is_tree:
-                yield from self.changed(previous, str(oid), f"{prefix}{name}/")
+        before, after = self._entries(old) if old else frozenset(), self._entries(new)
+        replaced = {(name, mode == trees.TREE): oid.hex() for mode, name, oid in before - after}
+        for mode, name, oid in sorted(after - before):
+            path, previous = prefix + os.fsdecode(name), replaced.get((name, mode == trees.TREE))
+            if mode == trees.TREE:
+                yield from self.changed(previous, oid.hex(), f"{path}/")
             else:
-                yield prefix + name, previous, str(oid)
+                yield path, previous, oid.hex()
 
     def with_files(self, tree: str | None, files: Mapping[str, tuple[str, int] | None]) -> str:
         """A tree like `tree`, with each path set to a blob and mode, or removed."""
@@ -154,24 +142,8 @@ class Objects:
         except (KeyError, ValueError, pygit2.GitError):
             raise Missing(oid) from None
 
-    def merged_text(self, *entries: pygit2.IndexEntry | None) -> bytes:
-        """The file that merging three versions gives, with its conflict markers; empty if binary."""
-        versions = []
-        for entry in entries:
-            content = self.read(str(entry.id)) if entry else b""
-            if b"\0" in content[:8000]:
-                return b""
-            # pygit2 decodes the result as UTF-8, and only the line breaks matter here.
-            blob = self.write(content.decode("latin-1").encode())
-            versions.append(pygit2.IndexEntry("file", pygit2.Oid(hex=blob), FileMode.BLOB))
-        merged = self.git.merge_file_from_index(versions[0], versions[1], versions[2])
-        return merged.contents.encode() if merged and merged.contents else b""
-
-    def _entries(self, tree: str) -> dict[str, tuple[pygit2.Oid, bool]]:
-        return {
-            entry.name or "": (entry.id, entry.filemode == FileMode.TREE)
-            for entry in self.tree(tree)
-        }
+    def _read_entries(self, tree: str) -> frozenset[trees.Entry]:
+        return frozenset(trees.entries(tree, self.read(tree, ObjectType.TREE)))
 
 
 def _unwritten(error: Exception) -> MeshError:

@@ -1,8 +1,7 @@
 """A record, and the line of ASCII JSON that stores it."""
 
-from __future__ import annotations
-
 import json
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from gitmesh.records.signing import Key
@@ -31,11 +30,12 @@ class Record(NamedTuple):
     seen: int = 0
 
     @classmethod
-    def of(cls, fields: Json, seen: int) -> Record:
-        return cls._make([*(fields[name] for name in _STORED), seen])
+    def of(cls, fields: Json, seen: int) -> "Record":
+        return cls._make((*_stored(fields), seen))
 
 
 _STORED = Record._fields[:-1]
+_stored = itemgetter(*_STORED)
 
 
 def seal(record: Record, key: Key) -> bytes:

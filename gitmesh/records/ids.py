@@ -1,6 +1,14 @@
 """An id is a type letter and 60 bits, random or derived."""
 
 import os
+import sys
+from importlib import import_module
+
+try:
+    # As `random` does: hashlib loads OpenSSL, which would take a tenth of a hook's time.
+    _sha256 = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    from hashlib import sha256 as _sha256
 
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 
@@ -32,11 +40,9 @@ def derive(letter: str, *parts: str) -> str:
 
 
 def digest(*parts: str) -> bytes:
-    from hashlib import sha256
-
-    return sha256("\0".join(parts).encode(errors="surrogatepass")).digest()
+    return bytes(_sha256("\0".join(parts).encode(errors="surrogatepass")).digest())
 
 
 def _spell(letter: str, entropy: bytes) -> str:
     bits = int.from_bytes(entropy[:8]) >> 4
-    return f"{letter}-" + "".join(ALPHABET[bits >> shift & 31] for shift in range(55, -1, -5))
+    return f"{letter}-" + "".join([ALPHABET[bits >> shift & 31] for shift in range(55, -1, -5)])

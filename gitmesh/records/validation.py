@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from threading import Thread
 from typing import Annotated, Any, Literal, NamedTuple
 
-from nacl.bindings import crypto_sign_open
+from nacl.bindings import crypto_sign_open, crypto_sign_PUBLICKEYBYTES
 from nacl.exceptions import BadSignatureError
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import from_json
@@ -47,7 +48,8 @@ class Reader:
         self._envelope = TypeAdapter(Envelope).validator
         self._bodies: dict[str, TypeAdapter[Any]] = {}
 
-    def read(self, line: bytes) -> Verdict:
+    def read(self, line: bytes, signer: str | None = None) -> Verdict:
+        """`signer` is the key that `line` is already known to be signed with."""
         if len(line) > limits.RECORD:
             return Verdict(None, "limit", "larger than 1 MiB")
         try:
@@ -61,16 +63,16 @@ class Reader:
         if type(found.get("v")) is int and found["v"] != VERSION:
             return Verdict(None, "unknown", "a later version of the format")
         try:
-            return self._typed(line, found)
+            return self._typed(line, found, signer)
         except ValidationError as error:
             first = error.errors(include_input=False, include_url=False)[0]
             place = ".".join(str(part)[:40] for part in first["loc"])
             fault = "limit" if first["type"].endswith("too_long") else "malformed"
             return Verdict(None, fault, f"{place}: {first['msg']}")
 
-    def _typed(self, line: bytes, found: Json) -> Verdict:
+    def _typed(self, line: bytes, found: Json, signer: str | None) -> Verdict:
         envelope = self._envelope.validate_python(found, strict=True)
-        if not is_signed(line, envelope["computer"]):
+        if envelope["computer"] != signer and not is_signed(line, envelope["computer"]):
             return Verdict(None, "signature", "altered, or signed with another key")
         adapter = self._adapter(envelope["kind"])
         if adapter is None:
@@ -86,13 +88,36 @@ class Reader:
         return self._bodies.get(kind)
 
 
+class Signers(Thread):
+    """Finds who signed each line. libsodium lets go of the GIL, so this runs on another core."""
+
+    def __init__(self, lines: Sequence[bytes | None]) -> None:
+        super().__init__()
+        self._lines = lines
+        self._found: list[str | None] = [None] * len(lines)
+        self.start()
+
+    def run(self) -> None:
+        for number, line in enumerate(self._lines):
+            # Only a guess at the key: `Reader` checks again unless the record names this one.
+            key = (line or b"").partition(b'"computer":"')[2][:43].decode("latin-1")
+            if line and is_signed(line, key):
+                self._found[number] = key
+
+    def found(self) -> list[str | None]:
+        self.join()
+        return self._found
+
+
 def is_signed(line: bytes, computer: str) -> bool:
     signed, tail = line[:-SIG_TAIL], line[-SIG_TAIL:]
     if not (tail.startswith(SIG_FIELD) and tail.endswith(b'"}')):
         return False
     try:
-        signature = signing.decode(tail[-SIG_LENGTH - 2 : -2])
-        crypto_sign_open(signature + signed, signing.decode(computer))
+        signature, key = signing.decode(tail[-SIG_LENGTH - 2 : -2]), signing.decode(computer)
+        if len(key) != crypto_sign_PUBLICKEYBYTES:
+            return False  # PyNaCl would read past its end
+        crypto_sign_open(signature + signed, key)
     except (BadSignatureError, ValueError):
         return False
     return True

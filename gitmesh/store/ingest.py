@@ -9,10 +9,13 @@ from gitmesh.git.objects import Commit, Missing, Objects
 from gitmesh.git.repo import Repo
 from gitmesh.records import clock, limits
 from gitmesh.records.envelope import Json, Record
-from gitmesh.records.validation import Reader, Verdict
+from gitmesh.records.validation import Reader, Signers, Verdict
 from gitmesh.store import layout, mailboxes
 from gitmesh.store.marks import Marks
 from gitmesh.store.session import Session
+
+_BATCH = 256 << 10  # bytes
+_Found = tuple[int | None, bytes | None]  # a commit's number, and one of its lines
 
 
 class Ingest:
@@ -31,8 +34,13 @@ class Ingest:
         self.first_seen = marks.starting("seen ")
 
     def walk(self, ref: str, tip: str, published: bool) -> list[str]:
-        """Index `tip` and its ancestors, back to commits that are indexed already, and name those."""
-        stack, met = [tip], []
+        """Index `tip` and its ancestors, back to commits that are indexed, and name those."""
+        met: list[str] = []
+        self._take(ref, self._unindexed(ref, tip, published, met))
+        return met
+
+    def _unindexed(self, ref: str, tip: str, published: bool, met: list[str]) -> Iterator[_Found]:
+        stack = [tip]
         while stack:
             oid = stack.pop()
             if self.db.execute("SELECT 1 FROM commits WHERE oid = ?", [oid]).fetchone():
@@ -45,34 +53,40 @@ class Ingest:
                 self.db.insert("missing", oid=oid, ref=ref, published=published)
                 continue
             row = (oid, ref, " ".join(commit.parents), commit.date, len(lines), published)
-            n = self.db.execute(
-                "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)", row
-            ).lastrowid
-            self.lines(ref, n, lines)
+            sql = "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+            n = self.db.execute(sql, row).lastrowid
+            yield from ((n, line) for line in lines)
             stack += commit.parents
-        return met
 
     def _mail(self, commit: Commit) -> list[bytes | None]:
+        """The lines that no parent has. A merge has none of its own."""
+        lines = self._beyond(next(iter(commit.parents), None), commit)
+        for parent in commit.parents[1:]:
+            lacking = set(self._beyond(parent, commit))
+            lines = [line for line in lines if line in lacking]
+        return lines
+
+    def _beyond(self, parent: str | None, commit: Commit) -> list[bytes | None]:
         try:
-            before = self.objects.commit(commit.parents[0]).tree if commit.parents else None
+            before = self.objects.commit(parent).tree if parent else None
             return list(mailboxes.added(self.objects, before, commit.tree))
         except Missing:
             # The history is cut here, and this commit's tree holds all that came before.
             return list(mailboxes.added(self.objects, None, commit.tree))
 
-    def lines(self, ref: str, commit: int | None, lines: Iterable[bytes | None]) -> None:
-        for line in lines:
+    def _take(self, ref: str, found: Iterable[_Found]) -> None:
+        for (commit, line), signer in _with_signers(found):
             self.tick()
-            verdict = self._judge(ref, line)
+            verdict = self._judge(ref, line, signer)
             if verdict.fault:
                 self._set_aside(ref, commit, line or b"%d" % (commit or 0), verdict)
             if line and (fields := verdict.fields) and verdict.fault != "future":
                 self.session.insert(Record.of(fields, self._seen(fields)), line, commit)
 
-    def _judge(self, ref: str, line: bytes | None) -> Verdict:
+    def _judge(self, ref: str, line: bytes | None, signer: str | None) -> Verdict:
         if line is None:
             return Verdict(None, "limit", "too large to read")
-        verdict = self.reader.read(line)
+        verdict = self.reader.read(line, signer)
         if fields := verdict.fields:
             if objection := self.session.catalog.objection(fields, ref):
                 return Verdict(None, "impostor", objection)
@@ -106,7 +120,31 @@ class Ingest:
         for row in self.db.all("DELETE FROM missing RETURNING *"):
             self.walk(row["ref"], row["oid"], row["published"])
         for row in self.db.all("DELETE FROM aside WHERE due <= ? RETURNING *", [self.now]):
-            self.lines(row["ref"], row["commit_n"], [row["line"].encode()])
+            self._take(row["ref"], [(row["commit_n"], row["line"].encode())])
+
+
+def _with_signers(found: Iterable[_Found]) -> Iterator[tuple[_Found, str | None]]:
+    """One batch's signatures are checked while the batch before it is indexed."""
+    ready: Iterable[tuple[_Found, str | None]] = ()
+    batches = _batches(found)
+    batch = next(batches)
+    while batch:
+        signers = Signers([line for _, line in batch])
+        yield from ready
+        following = next(batches, [])
+        ready, batch = zip(batch, signers.found(), strict=True), following
+    yield from ready
+
+
+def _batches(found: Iterable[_Found]) -> Iterator[list[_Found]]:
+    batch, size = [], 0
+    for commit, line in found:
+        batch.append((commit, line))
+        size += len(line or b"") + 64  # so that tiny lines fill a batch too
+        if size > _BATCH:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _message(commit: Commit) -> list[bytes | None]:

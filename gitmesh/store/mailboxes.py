@@ -5,38 +5,42 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from gitmesh.errors import MeshError
-from gitmesh.git.objects import Missing, Objects
+from gitmesh.git import trees
 from gitmesh.git.repo import Repo
+
+if TYPE_CHECKING:
+    from gitmesh.git.objects import Objects
 
 _PAGE_LINES = 64
 _PAGE_BYTES = 256 << 10
 _LARGEST = 32 << 20  # no honest page comes near this, even merged from many clones
-_FILE = 0o100644
-_NOTE = re.compile(r"([0-9a-f]{2}/)*[0-9a-f]{2,64}")
+_NOTE = r"([0-9a-f]{2}/)*[0-9a-f]{2,64}"
 
 
 def tree(repo: Repo, heads: Sequence[str], lines: Sequence[tuple[str, bytes]]) -> str:
     """The union of the commits' trees, with each line added to its mailbox."""
-    objects = Objects(repo)
     try:
-        root, *others = [objects.commit(head).tree for head in heads] or [""]
-        for other in others:
-            root = _union(objects, root, other)
-        for mailbox, line in lines:
-            root = _append(objects, root, mailbox, line)
-    except Missing as missing:
+        root = _union(repo, heads) if len(heads) > 1 else heads[0] if heads else None
+        with trees.opened(repo) as opened:
+            pages = _Pages(opened, root)
+            for mailbox, line in lines:
+                pages.append(mailbox, line)
+            return pages.write()
+    except trees.Missing as missing:
         raise MeshError(f"the mail lacks object {missing}", "run `mesh sync`") from None
-    return root
 
 
 def added(objects: Objects, old: str | None, new: str) -> Iterator[bytes | None]:
     """The lines of tree `new` that `old` lacks; None for a page too large to read."""
     for path, before, after in objects.changed(old, new):
-        if _NOTE.fullmatch(path):
+        if re.fullmatch(_NOTE, path):
             lines = _lines(objects, after)
             known = set(_lines(objects, before) or ())
             yield from [None] if lines is None else (line for line in lines if line not in known)
@@ -45,22 +49,79 @@ def added(objects: Objects, old: str | None, new: str) -> Iterator[bytes | None]
 def _lines(objects: Objects, blob: str | None) -> list[bytes] | None:
     if blob and objects.size(blob) > _LARGEST:
         return None
-    return [line for line in objects.read(blob).split(b"\n") if line.strip()] if blob else []
+    return _split(objects.read(blob)) if blob else []
 
 
-def _page(objects: Objects, lines: list[bytes]) -> tuple[str, int]:
-    return objects.write(b"\n".join(lines) + b"\n"), _FILE
+def _split(page: bytes) -> list[bytes]:
+    return list(filter(bytes.strip, page.split(b"\n")))
 
 
-def _union(objects: Objects, ours: str, theirs: str) -> str:
-    merged = {}
-    for path, mine, other in objects.changed(ours, theirs):
-        if mine is None and _NOTE.fullmatch(path.removeprefix("labels/")):
-            merged[path] = (other, _FILE)
-        elif _NOTE.fullmatch(path):
-            lines = [*(_lines(objects, mine) or ()), *(_lines(objects, other) or ())]
-            merged[path] = _page(objects, list(dict.fromkeys(lines)))
-    return objects.with_files(ours, merged)
+def _join(lines: list[bytes]) -> bytes:
+    return b"\n".join(lines) + b"\n"
+
+
+def _union(repo: Repo, heads: Sequence[str]) -> str:
+    from gitmesh.git.objects import Objects
+
+    objects, file = Objects(repo), int(trees.FILE, 8)
+    root, *others = (objects.commit(head).tree for head in heads)
+    for other in others:
+        merged = {}
+        for path, ours, theirs in objects.changed(root, other):
+            if ours is None and re.fullmatch(_NOTE, path.removeprefix("labels/")):
+                merged[path] = (theirs, file)
+            elif re.fullmatch(_NOTE, path):
+                lines = [*(_lines(objects, ours) or ()), *(_lines(objects, theirs) or ())]
+                merged[path] = (objects.write(_join(list(dict.fromkeys(lines)))), file)
+        root = objects.with_files(root, merged)
+    return root
+
+
+class _Pages:
+    """The pages under `root`, and the lines that are being added to them."""
+
+    def __init__(self, opened: trees.Trees, root: str | None) -> None:
+        self._trees = opened
+        self._root = root
+        self._listing = cache(opened.listing)
+        self._files: dict[str, bytes] = {}
+
+    def append(self, mailbox: str, line: bytes) -> None:
+        page = self._last(mailbox)
+        while (lines := self._with_room(_path(mailbox, page))) is None:
+            page += 1
+        path = _path(mailbox, page)
+        self._files[path] = _join([*lines, line])
+        if not lines:
+            # A note whose object is unreachable would go at the next `git notes prune`.
+            self._files[f"labels/{path}"] = _label(mailbox, page)
+
+    def write(self) -> str:
+        return self._trees.with_files(self._root, self._files)
+
+    def _last(self, mailbox: str) -> int:
+        """Pages are numbered from 0 without gaps, so the last is found by doubling and halving."""
+        page, step = 0, 1
+        while step:
+            found = self._blob(_path(mailbox, page + step))
+            page, step = (page + step, step * 2) if found else (page, step // 2)
+        return page
+
+    def _blob(self, path: str) -> str | None:
+        folder, name = path.encode().split(b"/")
+        outer = self._listing(self._root).get(folder)
+        inner = outer and outer[0] == trees.TREE and self._listing(outer[2].hex()).get(name)
+        return inner[2].hex() if inner and inner[0] != trees.TREE else None
+
+    def _with_room(self, path: str) -> list[bytes] | None:
+        """The page's lines, or None if it is full."""
+        page = self._files.get(path)
+        if page is None:
+            blob = self._blob(path)
+            page = self._trees.blob(blob, _PAGE_BYTES) if blob else b""
+        if page is None or len(page) > _PAGE_BYTES:
+            return None
+        return lines if len(lines := _split(page)) < _PAGE_LINES else None
 
 
 def _label(mailbox: str, page: int) -> bytes:
@@ -68,29 +129,7 @@ def _label(mailbox: str, page: int) -> bytes:
 
 
 def _path(mailbox: str, page: int) -> str:
-    name = Objects.name(_label(mailbox, page))
+    """A note is filed under the id of the blob that it annotates."""
+    label = _label(mailbox, page)
+    name = hashlib.sha1(b"blob %d\0%s" % (len(label), label), usedforsecurity=False).hexdigest()
     return f"{name[:2]}/{name[2:]}"
-
-
-def _append(objects: Objects, root: str, mailbox: str, line: bytes) -> str:
-    page = _last_page(objects, root, mailbox)
-    while True:
-        path = _path(mailbox, page)
-        lines = _lines(objects, objects.blob_at(root, path))
-        if lines is not None and len(lines) < _PAGE_LINES and sum(map(len, lines)) < _PAGE_BYTES:
-            break
-        page += 1
-    changes = {path: _page(objects, [*lines, line])}
-    if not lines:
-        # A note whose object is unreachable would go at the next `git notes prune`.
-        changes[f"labels/{path}"] = (objects.write(_label(mailbox, page)), _FILE)
-    return objects.with_files(root, changes)
-
-
-def _last_page(objects: Objects, root: str, mailbox: str) -> int:
-    """Pages are numbered from 0 without gaps, so the last is found by halving."""
-    page = 0
-    for step in (1 << bit for bit in range(20, -1, -1)):
-        if objects.blob_at(root, _path(mailbox, page + step)):
-            page += step
-    return page

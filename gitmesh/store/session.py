@@ -1,7 +1,5 @@
 """One use of the index: the records in it, their folds, and what waits to be appended."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,6 +9,8 @@ from gitmesh.records.envelope import SIG_LENGTH, Json, Record
 from gitmesh.store import index, layout
 from gitmesh.store.catalog import Catalog, Concept
 from gitmesh.store.trust import Trust
+
+_decode = json.JSONDecoder().raw_decode  # quicker than `json.loads`; these lines are sound
 
 
 class Pending(NamedTuple):
@@ -137,7 +137,7 @@ class Session:
             [entity],
         ):
             if record_id not in found:
-                found[record_id] = Record.of(json.loads(line), seen)
+                found[record_id] = Record.of(_decode(line)[0], seen)
         return list(found.values())
 
     def save(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -17,7 +18,7 @@ _AUTHOR = "SELECT by FROM records CROSS JOIN authors ON n = author WHERE id = ? 
 
 
 def search(tx: Tx, words: str | Sequence[str], *, limit: int = 50) -> Json:
-    """Tasks, comments, decisions, attempts and the caller's mail that hold all the words, or else any."""
+    """Tasks, comments, decisions, attempts and own mail that hold all the words, or else any."""
     typed = " ".join(text.several(words))
     if len(typed) > 4096:
         raise Invalid("the query is over the limit of 4,096 characters", "search for fewer words")
@@ -32,13 +33,19 @@ def search(tx: Tx, words: str | Sequence[str], *, limit: int = 50) -> Json:
 
 
 def _matches(tx: Tx, query: str, limit: int) -> Json:
-    scope = f"""CASE kind
-        WHEN 'attempt' THEN EXISTS (SELECT 1 FROM attempts WHERE attempts.id = entity AND {attempts.visible(tx)})
-        WHEN 'message' THEN EXISTS (SELECT 1 FROM messages WHERE messages.id = entity AND {messages.visible(tx)})
-        ELSE 1 END"""
-    ranked = "SELECT rowid AS n, bm25(words, 3.0, 1.0) AS score FROM words WHERE words MATCH :query"
-    rows = f"({ranked}) CROSS JOIN texts USING (n) WHERE {scope}"
-    return tx.listing(rows, {"query": query}, "score, id", limit, _hit)
+    """Ranks and counts in one pass over the matches, and reads the texts of one page alone."""
+    ranked = f"""SELECT n FROM words CROSS JOIN texts ON n = words.rowid
+        WHERE words MATCH ? AND CASE kind
+            WHEN 'attempt' THEN EXISTS (
+                SELECT 1 FROM attempts WHERE attempts.id = entity AND {attempts.visible(tx)})
+            WHEN 'message' THEN EXISTS (
+                SELECT 1 FROM messages WHERE messages.id = entity AND {messages.visible(tx)})
+            ELSE 1 END
+        ORDER BY bm25(words, 3.0, 1.0), id"""
+    found = tx.db.column(ranked, [query])
+    page = json.dumps(found[: limit or None])
+    rows = "(SELECT key, value AS n FROM json_each(:page)) CROSS JOIN texts USING (n)"
+    return tx.listing(rows, {"page": page}, "key", limit, _hit) | {"total": len(found)}
 
 
 def _hit(tx: Tx, row: Row) -> Json:

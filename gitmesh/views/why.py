@@ -24,6 +24,8 @@ def why(tx: Tx, path: str, *, limit: int = 10) -> Json:
         decisions.describe,
     )
     rows = f"attempts WHERE id IN ({touching}) AND {attempts.visible(tx)}"
+    newest = f"SELECT paths FROM {rows} ORDER BY +clock DESC LIMIT :most"
+    attempts.expect(tx, tx.db.all(newest, parameters | {"most": min(limit, 50) or 50}))
     tried = tx.listing(rows, parameters, "+clock DESC", limit, attempts.describe)
     held = claims.on(tx, name)
     under = "anchor = ?1 OR (anchor > ?1 || '/' AND anchor < ?1 || '0')" if name else "?1 = ''"

@@ -31,7 +31,9 @@ _REBASED = 100
 
 @cache
 def _desk(lab, size):
-    return Desk(lab.clone(lab.remote(size), "--remote", "origin", "--client", "claude"))
+    checkout = lab.clone(lab.remote(size), "--remote", "origin", "--client", "claude")
+    assert meshes.counted(checkout) >= size
+    return Desk(checkout)
 
 
 def hooks(lab):

@@ -3,9 +3,10 @@
 import hashlib
 import subprocess
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from gitmesh.store import layout
+from gitmesh.store.index import Index
 from tests.bench.history import FILES, History
 
 _REVISIONS = 200
@@ -34,6 +35,14 @@ def build(remote, size, kinds=""):
     # As git's housekeeping would leave it: fast-import makes no deltas between commits.
     remote.git("repack", "-adfq", timeout=3600)
     remote.git("commit-graph", "write", "--reachable", timeout=3600)
+
+
+def counted(checkout):
+    """How many records a clone has indexed. Fails if it has set any aside, or doubts an author."""
+    with closing(Index(f"{checkout.path}/.git/mesh").reader()) as db:
+        assert not (aside := db.column("SELECT detail FROM aside LIMIT 3")), aside
+        assert not db.one("SELECT 1 FROM authors WHERE standing IS NOT 'counts'")
+        return db.value("SELECT count(*) FROM records")
 
 
 def write_code(repository, names, revisions):

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gitmesh.store import layout
+from tests.bench import meshes
 from tests.bench.everyday import LARGE, MIDDLING, SMALL
 from tests.bench.lab import Call
 from tests.bench.report import Row, ratio
@@ -69,6 +70,7 @@ def huge(lab):
     before = lab.time(_first_use(large))
     with _peak_memory(checkout) as peak:
         took = lab.time(_first_use(checkout))
+    assert meshes.counted(checkout) >= HUGE
     baseline = (before + lab.time(_first_use(large))) / 2
     yield ratio("A first index of 1,000,000 records", took, "At 100,000", baseline, 12)
     yield _memory(peak, 300)

@@ -1,0 +1,52 @@
+"""What runs on every tool call must not pay for the imports that it has no work for."""
+
+import json
+import re
+
+import pytest
+
+HEAVY = {"pygit2", "pydantic", "pydantic_core", "pathspec", "rich", "tomllib", "mcp"}
+TRACED = {"PYTHONPROFILEIMPORTTIME": "1"}
+
+
+def imported(done):
+    packages = set(re.findall(r"^import time:.*\| +(\w+)", done.stderr, re.MULTILINE))
+    assert "gitmesh" in packages
+    return packages
+
+
+def hook(repo, name, number, path="src/api.py"):
+    payload = {"session_id": "s", "cwd": str(repo.path), "tool_name": "Write"}
+    payload |= {"tool_input": {"file_path": path}, "tool_use_id": number, "prompt_id": number}
+    return imported(repo.run("gitmesh-hook", "claude", name, input=json.dumps(payload), env=TRACED))
+
+
+@pytest.fixture
+def shared(laptop):
+    laptop.mesh("init", "--client", "claude")
+    laptop.mesh("decision", "add", "Keep it small", "--path", "src/*.py")
+    return laptop
+
+
+def test_hooks_import_nothing_heavy(shared):
+    hook(shared, "SessionStart", "0")
+    shared.write({"src/api.py": "changed\n"})
+    unwanted = HEAVY | {"click"}
+
+    assert not hook(shared, "UserPromptSubmit", "1") & (unwanted | {"nacl"})
+    assert not hook(shared, "PreToolUse", "2") & (unwanted | {"nacl", "subprocess"})
+    assert not hook(shared, "PostToolUse", "2") & unwanted
+    assert not hook(shared, "PostToolUse", "3") & (unwanted | {"nacl", "subprocess"})
+
+    assert [claim["body"]["path"] for claim in shared.records("claim.made")] == ["src/api.py"]
+    assert not (shared.path / ".git/mesh/hook-errors.log").exists()
+
+
+def test_everyday_commands_import_nothing_heavy(shared):
+    task = shared.json("task", "create", "First")["id"]
+    shared.api().agent_add("ann")
+
+    for command in (["task", "create", "Second"], ["mail", "send", "ann", "Hello"]):
+        assert not imported(shared.mesh(*command, env=TRACED)) & HEAVY, command
+    for command in (["task", "ready"], ["show", task], ["brief"], ["search", "first"]):
+        assert not imported(shared.mesh(*command, env=TRACED)) & (HEAVY | {"nacl"}), command
