@@ -32,6 +32,11 @@ class Caller(NamedTuple):
     # False where an unknown session id may be a subagent's, and so starts no conversation.
     certain: bool = True
 
+    @property
+    def clients(self) -> list[str]:
+        """More than one where a client runs inside another, and they cannot be told apart."""
+        return self.client.split(" or ") if self.client else []
+
 
 class Event(NamedTuple):
     """One thing that a client or git did."""

@@ -87,10 +87,10 @@ def _has_conversation(caller: Caller) -> bool:
 
 
 def _require_grant(tx: Tx, caller: Caller, *, known: bool) -> None:
-    if caller.client not in tx.config["clients.granted"]:
+    if set(caller.clients).isdisjoint(tx.config["clients.granted"]):
         raise Refused(
             f"agents of {caller.client} have no mesh capability in this clone",
-            f"a person can run `mesh init --client {caller.client}`",
+            f"a person can run `mesh init --client {caller.clients[0]}`",
         )
     if not known and not _has_conversation(caller):
         raise Refused(
@@ -131,8 +131,8 @@ def _conversation(tx: Tx, caller: Caller, named: Row | None) -> Row | None:
             return _successor(tx, row)
     if _has_conversation(caller):
         return None
-    rows = executions.live(tx, "client = :client AND parent IS NULL", client=caller.client)
-    rows = [row for row in rows if row["computer"] == tx.computer]
+    rows = executions.live(tx, "executions.computer = :here AND parent IS NULL", here=tx.computer)
+    rows = [row for row in rows if row["client"] in caller.clients]
     rows = [row for row in rows if row["checkout"] == checkouts.id_of(tx)] or rows
     # Only a conversation whose turn is running can be running a command.
     rows = [row for row in rows if tx.marks.get(f"turn {row['id']}")] or rows

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from gitmesh import Ambiguous, Conflict, Refused
+from gitmesh.events import Caller
 from tests.support.conversation import Conversation, with_client
 
 
@@ -42,6 +43,15 @@ def test_where_the_client_gives_no_id_the_caller_is_never_guessed(repo):
     assert repo.api("gemini-1", env={"GEMINI_CLI": "1"}).whoami()["name"] == "gemini-1"
     first.stop()
     assert shell.whoami()["name"] == "gemini-2"
+
+
+def test_inside_two_clients_that_cannot_be_told_apart_the_caller_must_say(repo):
+    with_client(repo, "claude,codex")
+    Conversation(repo, "one").begin(), Conversation(repo, "two", client="codex").begin()
+    either = Caller(client="claude or codex", certain=False)
+    with pytest.raises(Ambiguous):
+        repo.api(either).whoami()
+    assert repo.api(either._replace(agent="codex-1")).whoami()["name"] == "codex-1"
 
 
 @pytest.mark.parametrize("how", ["compact", "resume", "clear"])
