@@ -79,7 +79,9 @@ class Link:
         rows = [row for line in out.splitlines() if len(row := line.split("\t", 2)) == 3]
         outcomes = {refspec.partition(":")[2]: (flag, why) for flag, refspec, why in rows}
         rejected = {
-            ref: f"{why} {said}" for ref, (_, why) in outcomes.items() if "rejected]" in why
+            ref: f"{why} {said}"
+            for ref, (_, why) in outcomes.items()
+            if "rejected]" in why and "unpacker error" not in why  # which is a failed transfer
         }
         if status and not rejected:
             raise self._failure(said)
@@ -136,7 +138,5 @@ class Link:
         cause = (lines or ["the connection was lost"])[0].removeprefix("fatal: ")[:300]
         hint = f"{_KEPT}; `mesh sync` tries again"
         if not self.prompt and any(sign in said for sign in _NO_CREDENTIALS):
-            hint = (
-                f"{_KEPT}; run `mesh sync` on a terminal, or set up stored credentials"
-            )
+            hint = f"{_KEPT}; run `mesh sync` on a terminal, or set up stored credentials"
         return Unreachable(f"cannot reach {self.remote}: {cause}", hint)

@@ -106,7 +106,7 @@ class Remote:
             )
         if self.store.in_hook:
             self.store.patience = self.link.deadline
-        log.require_whole(self.store.tips(), layout.LIVE)
+        log.require_whole(self._state()["tips"], layout.LIVE)
         lock = files.lock(f"{self.repo.mesh_dir}/sync.lock", self.link.left())
         if lock is None:
             raise Unreachable("another sync is still running", "`mesh sync` tries again")
@@ -118,24 +118,25 @@ class Remote:
             self.store.marks.take("sync error")
 
     def _fetched(self) -> dict[str, str]:
-        """The remote's tips as sync last saw them. A copy that a crash damaged is dropped."""
+        """The remote's tips as sync last saw them."""
         names = {ref: layout.fetched(self.name, ref) for ref in layout.SHARED}
-        for name, tip in refs.read(self.repo, [*names.values()]).items():
-            if tip == refs.BROKEN:
-                refs.discard(self.repo, name)
         tips = self.store.tips()
         return {ref: tips[name] for ref, name in names.items() if name in tips}
 
     def _fetch(self, adopt: bool) -> bool:
         """True if the remote had moved."""
-        before = self._fetched()
         with self.store.read() as session:
-            seq, had, cut = session.last_seq(), session.state["published"], self._is_cut(session)
-        self._download(cut)
+            seq, state, cut = session.last_seq(), session.state, self._is_cut(session)
+        before = self._fetched()
+        for ref, tip in before.items():
+            copy = layout.fetched(self.name, ref)
+            if tip == refs.BROKEN or (copy not in state["tips"] and not self._has(tip)):
+                refs.discard(self.repo, copy)  # a crash damaged it, and git would not fetch
+        self._download(state["tips"], cut)
         if cut:
             self.store.reconcile()
         self._accept(adopt)
-        self._notice_loss(had)
+        self._notice_loss(state["published"])
         with self.store.read() as session:
             new = "records CROSS JOIN commits ON n = commit_n WHERE seq > ? AND published"
             self.received += session.db.value(f"SELECT count(*) FROM {new}", [seq])
@@ -149,8 +150,8 @@ class Remote:
         shallow = json.dumps(refs.shallow(self.repo))
         return bool(session.db.one("SELECT 1 FROM missing") or session.db.one(ours, [shallow]))
 
-    def _download(self, cut: bool) -> None:
-        own = {tip for ref, tip in self.store.tips().items() if ref != layout.OUTBOX}
+    def _download(self, tips: dict[str, str], cut: bool) -> None:
+        own = {tip for ref, tip in tips.items() if ref != layout.OUTBOX}
         # Left alone, git would offer every branch before our old-dated commits.
         options = ["--prune", *(f"--negotiation-tip={tip}" for tip in own - {refs.BROKEN})]
         if cut:
@@ -236,7 +237,11 @@ class Remote:
         for ref in updates:
             if names[ref] in rejected or snapshots.pop(ref, None) is not None:
                 continue
-            refs.move(self.repo, layout.fetched(self.name, ref), ours[ref], before.get(ref), lock)
+            copy, old = layout.fetched(self.name, ref), before.get(ref)
+            if old == refs.BROKEN:
+                refs.discard(self.repo, copy)
+                old = self._fetched().get(ref)
+            refs.move(self.repo, copy, ours[ref], old, lock)
             self.sent += counts[ref]
             if names[ref] in created and state["published"].get(ref):
                 setback = f"{self.name} had lost {ref}"  # and so perhaps the other ref too
