@@ -201,10 +201,17 @@ def repo() -> None:
 
 def _place(item: Json) -> list[str]:
     if item["kind"] != "checkout":
-        return [output.ref(item["id"]), item["kind"], item["source"], output.said(item["url"], 200)]
+        return [
+            output.ref(item["id"]),
+            item["kind"],
+            item["source"],
+            output.said(item["url"], 200),
+            "",
+        ]
     branch = text.word(item["branch"] or "detached")
     where = f"{text.word(item['location'], 200)} on {output.name(item, 'computer')} ({branch})"
-    return [output.ref(item["id"]), item["kind"], item["source"], where]
+    age = output.dim(output.when(item["last_seen"]) if item["last_seen"] else "")
+    return [output.ref(item["id"]), item["kind"], item["source"], where, age]
 
 
 def _linked(relation: Json) -> Iterator[Part]:
@@ -216,7 +223,7 @@ def _linked(relation: Json) -> Iterator[Part]:
     repo,
     "list",
     "mesh repo list",
-    output.table(_place, "id,kind,source,where", "No checkouts."),
+    output.table(_place, "id,kind,source,where,last seen", "No checkouts."),
     lists=True,
 )
 def list_repositories(mesh: Mesh, limit: int) -> Json:

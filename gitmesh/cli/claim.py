@@ -117,8 +117,13 @@ def check(mesh: Mesh, **options: Any) -> Json:
 
 
 def _conflict(conflict: Json) -> list[str]:
-    sides = zip(conflict["agent_names"], conflict["checkout_names"], strict=True)
-    who = " and ".join(f"{text.word(agent)} in {text.word(checkout)}" for agent, checkout in sides)
+    def side(n: int) -> str:
+        agent, checkout = (text.word(conflict[f][n]) for f in ("agent_names", "checkout_names"))
+        if (moment := conflict["last_seen"][n]) is None:
+            return f"{agent} in {checkout}"
+        computer = text.word(conflict["computer_names"][n])
+        return f"{agent} in {checkout} on {computer} (as of {output.when(moment)})"
+
     spans = [
         f"{first}" if first == last else f"{first}-{last}" for first, last in conflict["lines"]
     ]
@@ -126,7 +131,7 @@ def _conflict(conflict: Json) -> list[str]:
     return [
         text.word(conflict["path"], 200),
         f"{noun} {', '.join(spans)}" if spans else "whole file",
-        who,
+        f"{side(0)} and {side(1)}",
     ]
 
 
@@ -137,9 +142,11 @@ def _conflicts(found: Json) -> Iterator[Part]:
         "No conflicts among what could be compared." if found["unknown"] else "No conflicts.",
     )(found)
     for other in found["unknown"]:
-        on = f" on {output.name(other, 'computer')}" if "computer" in other else ""
+        age = f", {output.seen(other['last_seen'])}" if other["last_seen"] else ""
         paths = f" ({text.some(other['paths'])})" if other["paths"] else ""
-        yield f"unknown: {output.name(other, 'checkout')}{on}: {other['reason']}{paths}"
+        yield f"unknown: {output.place(other)}{age}: {other['reason']}{paths}"
+    if found["items"]:
+        output.hint("`mesh why PATH` says what each side is doing; `mesh mail send` reaches them")
 
 
 @command(

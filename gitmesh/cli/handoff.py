@@ -20,8 +20,8 @@ from gitmesh.records.envelope import Json
 _id = click.argument("handoff", type=HANDOFF, metavar="ID")
 _NEXT = {
     "held": "a person sends it with `mesh outbox release {id}`",
-    "queued": "{to} runs `mesh handoff accept {id}`",
-    "offline": "{to} runs `mesh handoff accept {id}` when it is back",
+    "queued": "{to} runs `mesh handoff accept {id}{apply}`",
+    "offline": "{to} runs `mesh handoff accept {id}{apply}` when it is back",
     "blocked": "mend what failed; {to} then runs `mesh handoff check {id}`",
     "accepted": "`mesh brief` leads with the capsule",
     "declined": "the task stays with its owner, who can offer it to another",
@@ -58,8 +58,19 @@ def _state(handoff: Json, *, failing: bool = True) -> Iterator[Part]:
         yield f"Left out of the snapshot: {text.some(handoff['left_out'], 8)}"
     if handoff.get("applied"):
         yield f"Applied, uncommitted: {text.some(handoff['applied'], 8)}"
-    if state in _NEXT:
-        output.hint(_NEXT[state].format(id=handoff["id"], to=output.name(handoff, "to")))
+    if not failing and handoff["checked_at"]:
+        yield output.dim(f"The destination last checked {output.when(handoff['checked_at'])}.")
+    if then := _next(handoff):
+        apply = " --apply" if handoff.get("snapshot") else ""
+        output.hint(then.format(id=handoff["id"], to=output.name(handoff, "to"), apply=apply))
+
+
+def _next(handoff: Json) -> str | None:
+    if handoff["state"] == "blocked" and any(
+        check["name"] == "changes" and check["ok"] is False for check in handoff["checks"]
+    ):
+        return "`mesh handoff cancel {id}`, then offer it again: after a commit, or --with-changes"
+    return _NEXT.get(handoff["state"])
 
 
 @command(

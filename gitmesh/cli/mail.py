@@ -51,7 +51,7 @@ def _letters(empty: str, then: str = "") -> Show:
 
 
 def _seen(message: Json) -> str:
-    return f"last seen {output.when(message['recipient_last_seen'])}"
+    return output.seen(message["recipient_last_seen"])
 
 
 def _posted(message: Json) -> Iterator[Part]:
@@ -121,9 +121,15 @@ def thread(mesh: Mesh, **options: Any) -> Json:
     return mesh.mail_thread(**options)
 
 
+def _subject(message: Json) -> str:
+    """A draft goes by the id that its sender was given."""
+    kind = message.get("kind", "mail")
+    return str(message["id"]) if kind == "mail" else f"{kind} {message['about']}"
+
+
 def _each(verb: str, then: str) -> Show:
     def show(found: Json) -> Iterator[Part]:
-        yield from (f"{verb} {item['id']}" for item in found["items"])
+        yield from (f"{verb} {_subject(item)}" for item in found["items"])
         output.hint(then)
 
     return show
@@ -151,7 +157,10 @@ def wait(mesh: Mesh, **options: Any) -> Json:
 
 def _triggered(task: Json) -> Iterator[Part]:
     agent = output.name(task, "reserved_for")
-    yield f"Task {task['id']} is reserved for {agent}, and its message is {task['state']}"
+    if task["state"] == "held":
+        yield f"Trigger {task['id']} for {agent} is held"
+    else:
+        yield f"Task {task['id']} is reserved for {agent}, {_seen(task)}; its mail is {task['state']}"
     output.hint(
         (HELD if task["state"] == "held" else "`mesh show {id}` follows it").format(id=task["id"])
     )
@@ -173,12 +182,13 @@ def outbox() -> None:
 
 def draft(held: Json) -> Iterator[Part]:
     yield from letter(held)
-    yield f"  a {held['kind']}, drafted in {output.name(held, 'checkout')}"
+    copies = [copy["to_name"] for copy in held["copies"][1:]]
+    also = f"; it also goes to {text.some(copies, len(copies))}" if copies else ""
+    yield f"  {_subject(held)} was drafted in {output.name(held, 'checkout')}{also}"
     for record in held["records"]:
-        if record["id"] != held["id"]:
-            body = json.dumps(record["body"], ensure_ascii=False)
+        if record["kind"] != "message.sent":
             yield f"  with {record['kind']} {record['entity']}"
-            yield Quote(body)
+            yield Quote(json.dumps(record["body"], ensure_ascii=False))
 
 
 def _drafts(found: Json) -> Iterator[Part]:

@@ -111,6 +111,10 @@ def when(moment: str | None) -> str:
     return relative(moment) if sys.stdout.isatty() else moment
 
 
+def seen(moment: str | None) -> str:
+    return f"last seen {when(moment)}" if moment else "never seen"
+
+
 def relative(moment: str) -> str:
     from datetime import datetime
 

@@ -20,6 +20,7 @@ class Bar:
         self._due = time.monotonic() + _PATIENCE
         self._shown: Progress | None = None
         self._what = ""
+        self._counting = False
 
     def __enter__(self) -> Bar:
         return self
@@ -30,6 +31,9 @@ class Bar:
             self._shown = None
 
     def __call__(self, what: str, done: int, total: int | None) -> None:
+        if self._counting and total is None:
+            return  # a part of the work that is being counted
+        self._counting = total is not None and done != total
         if what != self._what or done == total:
             self.__exit__()
             self._what = what

@@ -36,7 +36,15 @@ _WORDS = (
 )
 _ORIGIN = ("by", "source", "created_at")
 _HIDDEN = {"id", "type", "marker", "hold", "withheld", *_HEADLINES, *_STATES, *_FLAGS, *_WORDS}
-_LABELS = {"exit_status": "exit status", "self": "this computer", "changed": "changed since"}
+_LABELS = {"self": "this computer", "changed": "changed since"}
+_ANSWER = "its recipient runs `mesh mail reply {id} TEXT` or `mesh mail ack {id}`"
+_NEXT = {
+    ("message", "queued"): _ANSWER,
+    ("message", "offered"): _ANSWER,
+    ("task", "blocked"): "`mesh task update {id} --unblock` once it can go on",
+    ("task", "review"): "merge it, or send it back with `mesh task reopen {id}`",
+    ("handoff", "blocked"): "`mesh handoff check {id}` says what mends it",
+}
 
 
 def _entity(entity: Json) -> Iterator[Part]:
@@ -51,6 +59,8 @@ def _entity(entity: Json) -> Iterator[Part]:
         output.state("  tainted") if entity.get("tainted") and not standing else "",
     )
     yield from _details(entity, 2)
+    if standing and (then := _NEXT.get((entity["type"], standing[0]))):
+        output.hint(then.format(id=entity["id"]))
 
 
 def _details(entity: Json, indent: int) -> Iterator[Part]:
@@ -65,7 +75,7 @@ def _details(entity: Json, indent: int) -> Iterator[Part]:
         if _is_nested(value) and field not in _WORDS:
             yield from _heading(field, indent)
             yield from _NESTED.get(field, _others)(value, indent)
-    if entity.get("remaining") and not entity.get("capsule"):
+    if entity.get("remaining", []) not in ([], (entity.get("capsule") or {}).get("remaining")):
         yield from _heading("remaining", indent)
         yield from (Quote(step, indent) for step in entity["remaining"])
 
@@ -121,6 +131,9 @@ def _json(value: object) -> str:
 
 
 def _comments(comments: list[Json], indent: int) -> Iterator[Part]:
+    if "created_at" not in comments[0]:  # a capsule has them in short
+        yield from _others(comments, indent)
+        return
     for comment in comments:
         author = f" for {text.word(comment['author'])}" if comment["author"] else ""
         facts = f"{author}, {output.when(comment['created_at'])}{', tainted' * comment['tainted']}"
@@ -153,12 +166,13 @@ def _checks(checks: list[Json], indent: int) -> Iterator[Part]:
         yield from handoff.checks({"checks": checks})
 
 
-def _capsule(capsule: Json, indent: int) -> Iterator[Part]:
+def capsule_lines(capsule: Json, indent: int) -> Iterator[Part]:
     def end(party: Json) -> str:
         provider = f" ({text.word(party['provider'])})" if party["provider"] else ""
-        return f"{output.name(party, 'agent')}{provider} on {output.name(party, 'computer')}"
+        where = f"{output.name(party, 'computer')}, {output.seen(party['last_seen'])}"
+        return f"{output.name(party, 'agent')}{provider} on {where}"
 
-    yield f"{' ' * indent}from {end(capsule['from'])} to {end(capsule['to'])}"
+    yield from (f"{' ' * indent}{field} {end(capsule[field])}" for field in ("from", "to"))
     if capsule["withheld"]:
         yield Styled(f"{' ' * indent}tainted text is withheld", "yellow")
     rest = {
@@ -194,7 +208,7 @@ _NESTED: dict[str, Callable[..., Iterator[Part]]] = {
     "comments": _comments,
     "executions": _executions,
     "checks": _checks,
-    "capsule": _capsule,
+    "capsule": capsule_lines,
 }
 
 

@@ -42,6 +42,10 @@ def row(task: Json) -> list[str]:
 def _changed(verb: str, then: str = "") -> Show:
     def show(task: Json) -> Iterator[Part]:
         yield f"{verb} {task['id']} {output.said(task['title'])} ({state(task)})"
+        if task.get("capsule"):
+            from gitmesh.cli.show import capsule_lines
+
+            yield from capsule_lines(task["capsule"], 2)
         if task["waiting"] and task["status"] == "open":
             output.hint(f"`mesh show {task['id']}` says what it waits for")
         elif then:

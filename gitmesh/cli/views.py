@@ -126,7 +126,7 @@ def log(mesh: Mesh, **options: Any) -> Json:
 
 def _file(file: Json) -> list[str]:
     counts: list[str] = [Styled(f"+{file['added']}", "green"), Styled(f"-{file['deleted']}", "red")]
-    counts = ["", ""] if file["added"] is None else counts
+    counts = counts if file["added"] or file["deleted"] else ["", ""]
     writers = [
         f"{output.name(by, 'agent')} ({'subagent ' * by['subagent']}{by['execution'] or 'person'})"
         for by in file["changed_by"]
@@ -136,8 +136,10 @@ def _file(file: Json) -> list[str]:
 
 def _files(found: Json) -> Iterator[Part]:
     if not found["local"]:
-        where = text.word(found["location"] or "a checkout that is gone", 200)
-        yield f"The files are in {where} on {output.name(found, 'computer')}."
+        where = f"in {text.word(found['location'], 200)} " if found["location"] else ""
+        branch = f"(branch {text.word(found['branch'])}) " if found["branch"] else ""
+        computer = f"{output.name(found, 'computer')}, {output.seen(found['last_seen'])}"
+        yield f"The files are {where}{branch}on {computer}."
     if found.get("binary"):
         output.message("This is a binary file.")
     yield from found.get("lines", ())

@@ -8,6 +8,7 @@ from gitmesh import paths
 from gitmesh.domain import changes, checkouts, claims, overlaps
 from gitmesh.domain.overlaps import Claim, Overlap
 from gitmesh.domain.tx import Tx
+from gitmesh.git.repo import Repo
 from gitmesh.records import ids
 from gitmesh.records.envelope import Json
 
@@ -73,20 +74,31 @@ def _is_open(tx: Tx, claim: Claim, met: Overlap) -> bool:
 
 
 def _judge(tx: Tx, pairs: list[tuple[Claim, Overlap]]) -> None:
-    """Say how two written changes would merge, where one of them is on this computer."""
-    written = [(c, met) for c, met in pairs if not (c["explicit"] or met.claim["explicit"])]
-    local = checkouts.local(tx) if written else {}
-    within_reach = [(c, m) for c, m in written if {c["checkout"], m.claim["checkout"]} & {*local}]
+    """Say how two changes would merge, where one of them is on this computer."""
+    local = checkouts.local(tx) if pairs else {}
+    within_reach = [
+        (claim, met)
+        for claim, met in pairs
+        if claim["expression"] is None and {claim["checkout"], met.claim["checkout"]} & {*local}
+    ]
     for claim, met in within_reach[:_JUDGED]:
-        from gitmesh.domain import merging
+        verdict = _verdict(tx, local, claim, met)
+        # An explicit claim is about changes yet to come, so only a conflict says anything.
+        if verdict == "conflict" or not (claim["explicit"] or met.claim["explicit"]):
+            met.merge = verdict
 
-        verdicts = set()
-        for ours, theirs in ((claim, met.claim), (met.claim, claim)):
-            if ours["checkout"] in local and not verdicts & {"same", "conflict"}:
-                trial = Overlap(met.path, met.kind, theirs)
-                merging.judge(tx, local[ours["checkout"]], [trial])
-                verdicts.add(trial.merge)
-        met.merge = next((v for v in ("conflict", "same", "clean") if v in verdicts), None)
+
+def _verdict(tx: Tx, local: dict[str, Repo], claim: Claim, met: Overlap) -> str | None:
+    """`same` where either side already has all of the other's change."""
+    from gitmesh.domain import merging
+
+    verdict = None
+    for ours, theirs in ((claim, met.claim), (met.claim, claim)):
+        if ours["checkout"] in local and verdict not in ("same", "conflict"):
+            trial = Overlap(met.path, met.kind, theirs)
+            merging.judge(tx, local[ours["checkout"]], [trial])
+            verdict = trial.merge or verdict
+    return verdict
 
 
 def _meeting(tx: Tx, path: str, group: list[tuple[Claim, Overlap]]) -> Json:
