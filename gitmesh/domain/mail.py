@@ -42,8 +42,7 @@ def _outcome(tx: Tx, first: str) -> Json | None:
         rows = tx.db.all(sql, [first])
         rows = [row for row in rows if row["id"] in (first, _copy_id(first, row["mailbox"]))]
         sent = [messages.describe(tx, row) for row in rows]
-    copies = [{field: copy[field] for field in ("id", "to", "to_name")} for copy in sent]
-    return sent[0] | {"copies": copies} if sent else None
+    return messages.with_copies(sent) if sent else None
 
 
 def _copy_id(first: str, recipient: str) -> str:

@@ -94,6 +94,11 @@ def describe(tx: Tx, row: Row | Json) -> Json:
     }
 
 
+def with_copies(sent: list[Json]) -> Json:
+    """The first of a group's messages, with each of them in `copies`."""
+    return sent[0] | {"copies": [{f: copy[f] for f in ("id", "to", "to_name")} for copy in sent]}
+
+
 def waiting(tx: Tx, *, unoffered: bool = False) -> tuple[str, Json]:
     """The SQL after FROM, and its parameters, for the caller's unacknowledged mail."""
     rows = f"messages INDEXED BY messages_waiting WHERE {IN_MAILBOXES} AND {UNACKNOWLEDGED}"

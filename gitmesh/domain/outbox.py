@@ -137,7 +137,8 @@ def describe(tx: Tx, draft: Row) -> Json:
     """The draft's first message, and in `records` everything that a release will write."""
     records = [{k: v for k, v in e.items() if k != "mailbox"} for e in json.loads(draft["entries"])]
     drafted = origin(tx, draft) | tx.named(checkout=draft["checkout"])
-    return held_messages(tx, draft)[0] | drafted | {"kind": _kind(draft), "records": records}
+    first = messages.with_copies(held_messages(tx, draft))
+    return first | drafted | {"kind": _kind(draft), "records": records}
 
 
 def find(tx: Tx, typed: str) -> Row:

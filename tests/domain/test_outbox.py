@@ -44,6 +44,7 @@ def test_nothing_held_is_delivered_or_published_and_release_sends_what_was_liste
 
     listed = person.outbox_list()
     assert column(listed, "kind") == ["mail", "trigger", "handoff"]
+    assert listed["items"][0]["copies"] == held[0]["copies"]
     assert listed["items"][0]["body"] == "Use [masked]"
     known = {record["id"] for record in exported(laptop)}
     laptop.write({"draft.py": "changed after the offer\n"})
