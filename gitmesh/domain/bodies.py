@@ -193,7 +193,7 @@ class AttemptAdded(TypedDict):
     task: NotRequired[TaskId]
     share: NotRequired[bool]
     command: NotRequired[Text]
-    exit_status: NotRequired[int]
+    exit_status: NotRequired[Annotated[int, Field(gt=-(1 << 53), lt=1 << 53)]]
     output: NotRequired[Text]
 
 
