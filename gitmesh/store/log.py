@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gitmesh.errors import MeshError
 from gitmesh.git import commits, refs
-from gitmesh.git.repo import Repo
+from gitmesh.git.repo import GitError, Repo
 from gitmesh.records import limits
 from gitmesh.store import layout
 from gitmesh.store.session import Pending, Session
+
+_GC_RACES = 3
 
 
 def advance(repo: Repo, session: Session, heads: Mapping[str, Sequence[str]], author: str) -> None:
@@ -36,8 +38,21 @@ def require_whole(tips: Mapping[str, str], names: Iterable[str]) -> None:
 def _head(repo: Repo, session: Session, ref: str, heads: Sequence[str], author: str) -> str:
     for batch in _batches(session.pending.pop(ref, [])):
         if batch or len(heads) > 1:
-            heads = [_commit(repo, session, ref, heads, batch, author)]
+            heads = [_commit_beside_gc(repo, session, ref, heads, batch, author)]
     return heads[0]
+
+
+def _commit_beside_gc(
+    repo: Repo, session: Session, ref: str, heads: Sequence[str], batch: list[Pending], author: str
+) -> str:
+    """gc removes empty folders of objects, even one that git has just made in order to write."""
+    for _ in range(_GC_RACES):
+        try:
+            return _commit(repo, session, ref, heads, batch, author)
+        except GitError as error:
+            if "No such file or directory" not in error.message:
+                raise
+    return _commit(repo, session, ref, heads, batch, author)
 
 
 def _batches(pending: list[Pending]) -> Iterator[list[Pending]]:

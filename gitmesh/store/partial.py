@@ -48,3 +48,4 @@ def fetch_mail(store: Store, link: Link) -> None:
         listed = store.repo.ask("rev-list", "--objects", "--missing=print", *fetched, *have) or ""
         if absent := [line[1:] for line in listed.split("\n") if line.startswith("?")]:
             link.fetch_objects(absent)
+    store.marks.take("mail unfetched")

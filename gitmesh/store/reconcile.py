@@ -148,6 +148,8 @@ class _Reconcile:
             # What a fetch brought along counts once: later fetches may be from another URL.
             by_code = place is layout.tracking and refused.get(name) != theirs
             if new and not (theirs and self._is_ours(theirs, heads[layout.LOG], by_code)):
+                if theirs and not refs.commit(self.repo, theirs):
+                    self.tips[name], theirs = refs.BROKEN, None
                 self.state["refused"][name] = theirs  # mail that came without a log just waits
                 self.state["foreign"] += [name] if theirs else []
                 continue

@@ -130,7 +130,7 @@ class Remote:
         before = self._fetched()
         for ref, tip in before.items():
             copy = layout.fetched(self.name, ref)
-            if tip == refs.BROKEN or (copy not in state["tips"] and not self._has(tip)):
+            if state["tips"].get(copy, refs.BROKEN) == refs.BROKEN and not self._has(tip):
                 refs.discard(self.repo, copy)  # a crash damaged it, and git would not fetch
         self._download(state["tips"], cut)
         if cut:
@@ -203,7 +203,7 @@ class Remote:
             refs.discard(self.repo, _PROBE)
 
     def _has(self, oid: str) -> bool:
-        return bool(refs.commit(self.repo, oid))
+        return refs.is_oid(oid) and bool(refs.commit(self.repo, oid))
 
     def _notice_loss(self, had: dict[str, list[str]]) -> None:
         """What the remote had before this fetch, and its tip now lacks, is unpublished again."""

@@ -123,8 +123,10 @@ class Store:
     def _caught_up(self, tips: dict[str, str], *, usable: bool) -> Session:
         try:
             if self.writable and not (usable and self._is_catching_up()):
-                with self._locked(_READ_WAIT if usable else None):
-                    pass
+                with self._locked(_READ_WAIT if usable else None) as writer:
+                    # A ref that names no object is damage, which waiting would not cure.
+                    taken = writer.state["tips"]
+                    tips = tips | {ref: tip for ref, tip in taken.items() if tip == refs.BROKEN}
         except Backlog:
             if not usable:
                 raise
