@@ -140,7 +140,7 @@ def _status(checkout, round):
 
 
 def _rebase(checkout, round):
-    _unhooked(checkout, "checkout", "-qB", "rebased", "topic")
+    _unhooked(checkout, "checkout", "-qfB", "rebased", "topic")
     return Call(checkout, ("git", "rebase", "-q", "main"))
 
 
