@@ -11,6 +11,7 @@ from functools import cached_property
 from gitmesh import files, text
 from gitmesh.domain import catalog
 from gitmesh.git import refs
+from gitmesh.git.repo import OFFLINE
 from gitmesh.store import layout
 from gitmesh.store.store import Store
 
@@ -67,7 +68,10 @@ class _Recovery:
         """While a damaged file has an object's name, git will not fetch that object again."""
         for oid in oids:
             path = f"{self.repo.common_dir}/objects/{oid[:2]}/{oid[2:]}"
-            if os.path.isfile(path) and self.repo.run("cat-file", "-p", oid).returncode:
+            if (
+                os.path.isfile(path)
+                and self.repo.run("cat-file", "-p", oid, env=OFFLINE).returncode
+            ):
                 os.replace(path, f"{self.repo.mesh_dir}/damaged-{oid}")
                 self.said.append(f"moved the damaged object {oid[:12]} out of git's way")
 

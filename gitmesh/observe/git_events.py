@@ -10,6 +10,7 @@ from gitmesh.errors import MeshError
 from gitmesh.events import Caller, Event, Reply
 from gitmesh.gate import Gate
 from gitmesh.git import refs, worktree
+from gitmesh.git.repo import GitError
 from gitmesh.observe import writes
 from gitmesh.store import layout
 
@@ -39,11 +40,12 @@ def observe(gate: Gate, event: Event) -> Reply:
 
 def _guard_commit(gate: Gate) -> Reply:
     repo = gate.repo
-    if os.path.exists(f"{repo.git_dir}/SQUASH_MSG"):
+    if squashing := os.path.exists(f"{repo.git_dir}/SQUASH_MSG"):
         # This commit ends a merge, and by post-commit nothing shows that any more.
         gate.store.marks.set(f"squash {repo.git_dir}", refs.commit(repo, "HEAD"))
-        return Reply()
     with gate.read() as tx:
+        if squashing and tx.actor.is_person:
+            return Reply()  # the overlap is with the very work that they are landing
         others = "NOT (agent = :me AND checkout = :here)"
         if not claims.live(tx, others, me=tx.actor.id, here=checkouts.id_of(tx)):
             return Reply()
@@ -60,7 +62,10 @@ def _claim_staged(gate: Gate, kept: str) -> None:
     staged = worktree.staged(gate.repo, f"{kept}.after")
     before: dict[str, str] = {}
     if staged and os.path.exists(f"{kept}.before"):
-        before = worktree.staged(gate.repo, f"{kept}.before")
+        try:
+            before = worktree.staged(gate.repo, f"{kept}.before")
+        except GitError:
+            return  # a split index's shared part has expired; the commit will claim these
     if new := [name for name, blob in staged.items() if before.get(name) != blob]:
         with gate.write() as tx:
             claims.observe(tx, gate.repo, new, "observed")
@@ -95,7 +100,8 @@ def _publish(gate: Gate, event: Event) -> Reply:
         return Reply()
     try:
         link = sync.connect(gate)
-        if event.cause in (remote, link.url):
+        # With no URL the remote was renamed or removed, and publishing says so.
+        if event.cause in (remote, link.url) or link.url is None:
             sync.publish(gate, link)
     except MeshError as error:
         kept = text.count(waiting, "record")

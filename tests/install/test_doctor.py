@@ -7,7 +7,10 @@ import zlib
 
 import pytest
 
+from gitmesh.domain.tx import Actor
 from gitmesh.errors import Refused, Unreachable
+from gitmesh.events import Caller
+from gitmesh.gate import Gate, find_mesh
 from tests.support.hooked import claimed, failing, init, point_hooks_at, script
 
 LOG, MAIL = "refs/mesh/log", "refs/notes/mesh/mail"
@@ -176,10 +179,6 @@ def test_a_later_versions_records_are_counted_and_bad_ones_fail_until_noted(worl
 
 
 def test_records_written_as_another_computers_agent_are_counted(world, laptop, desktop):
-    from gitmesh.domain.tx import Actor
-    from gitmesh.events import Caller
-    from gitmesh.gate import Gate, find_mesh
-
     world.forges = True
     ann = laptop.api(sync=True).agent_add("ann")["id"]
     desktop.api().sync()
@@ -310,7 +309,11 @@ def test_another_workspaces_commits_are_not_taken_for_the_lost_log(world, repo):
     assert titles(repo) == ["ours"]
 
 
-def test_an_unreadable_last_commit_is_named_as_lost(repo):
+@pytest.mark.parametrize("refs", ["files", "reftable"])
+def test_an_unreadable_last_commit_is_named_as_lost(world, refs):
+    computer = world.computer()
+    computer.env["GIT_DEFAULT_REF_FORMAT"] = refs  # an older git ignores it
+    repo = computer.repository()
     repo.api().task_create("kept")
     repo.api().task_create("lost")
     tip, record = repo.git("rev-parse", LOG), repo.records()[-1]["id"]

@@ -102,6 +102,20 @@ def test_a_manager_installed_later_is_noticed_if_it_displaces_the_hooks(clone, o
     assert not [p for p, file in hooked.settings(clone).items() if file and b"gitmesh" in file[0]]
 
 
+def lfs(repo):
+    needs("git-lfs")
+    repo.git("lfs", "update", "--force")
+
+
+@pytest.mark.parametrize("manager", [lefthook, pre_commit, lfs])
+def test_a_reinstall_that_drops_the_line_is_noticed_and_mended(clone, manager):
+    manager(clone)
+    init(clone, local=True)
+    manager(clone)
+    assert list(failing(clone)) == ["hooks"] * (not has_config_hooks())
+    assert failing(clone, fix=True) == {}
+
+
 def test_status_names_the_checkout_that_a_reinstall_or_a_new_worktree_left_unobserved(clone):
     husky(clone)
     commit_unhooked(clone)
