@@ -146,7 +146,7 @@ def _conflicts(found: Json) -> Iterator[Part]:
         paths = f" ({text.some(other['paths'])})" if other["paths"] else ""
         yield f"unknown: {output.place(other)}{age}: {other['reason']}{paths}"
     if found["items"]:
-        output.hint("`mesh why PATH` says what each side is doing; `mesh mail send` reaches them")
+        output.hint("`mesh why PATH` says what each side is doing")
 
 
 @command(

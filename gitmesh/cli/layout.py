@@ -19,11 +19,20 @@ class Styled(str):
 
 
 class Table:
-    """Aligned columns. On a terminal they have heads, and are cut to fit its width."""
+    """Aligned columns. On a terminal they have heads, and are fitted to its width.
+
+    Someone's words are then cut short. Other cells wrap, unless each row must stay `one_line`.
+    """
 
     def __init__(
-        self, rows: Iterable[Sequence[str]], heads: Sequence[str] = (), indent: int = 0
+        self,
+        rows: Iterable[Sequence[str]],
+        heads: Sequence[str] = (),
+        indent: int = 0,
+        *,
+        one_line: bool = False,
     ) -> None:
+        self.one_line = one_line
         cells = list(rows)
         used = [n for n, column in enumerate(zip(*cells, strict=True)) if any(column)]
         self.rows = [[row[n] for n in used] for row in cells]

@@ -44,6 +44,7 @@ _NEXT = {
     ("task", "blocked"): "`mesh task update {id} --unblock` once it can go on",
     ("task", "review"): "merge it, or send it back with `mesh task reopen {id}`",
     ("handoff", "blocked"): "`mesh handoff check {id}` says what mends it",
+    ("handoff", "queued"): "its recipient runs `mesh handoff accept {id}`",
 }
 
 

@@ -53,7 +53,7 @@ def _section(section: Section, lines: int, abreast: int) -> Iterator[Part]:
     if len(rows) < section.total:
         count = f" {len(rows)} of {section.total:,}; `{section.rest}` has the rest"
     yield Styled(section.title, f"bold {section.style}"), dim(count)
-    yield Table(_side_by_side(rows) if abreast == 2 else rows, indent=2)
+    yield Table(_side_by_side(rows) if abreast == 2 else rows, indent=2, one_line=True)
 
 
 def _side_by_side(rows: list[Row]) -> list[Row]:

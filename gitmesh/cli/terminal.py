@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rich import table
 from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from gitmesh import text
 from gitmesh.cli.layout import Part, Quote, Styled, Table, width
 
 _GAP = 2
+_ID = 14
+_LEAST = 8
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -55,23 +59,39 @@ def _table(part: Table, room: int) -> table.Table:
     rows = part.rows
     if part.heads:
         rows = [[Styled(head.upper(), "dim") for head in part.heads], *rows]
-    sizes = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    sizes = _fitted(sizes, room - part.indent - _GAP * (len(sizes) - 1))
-    gaps = [part.indent, *[_GAP] * (len(sizes) - 1)]
+    columns = list(zip(*rows, strict=True))
+    gaps = [part.indent, *[_GAP] * (len(columns) - 1)]
+    sizes = _fitted(columns, room - sum(gaps))
     grid = table.Table.grid()
     for gap, size in zip(gaps, sizes, strict=True):
         grid.add_column(width=gap + size, no_wrap=True)
     for row in rows:
         cells = zip(gaps, row, sizes, strict=True)
-        grid.add_row(*(_text(" " * gap, _cut(cell, size)) for gap, cell, size in cells))
+        grid.add_row(
+            *(
+                Padding(_cell(cell, size, part.one_line), (0, 0, 0, gap))
+                for gap, cell, size in cells
+            )
+        )
     return grid
 
 
-def _fitted(sizes: list[int], room: int) -> list[int]:
-    """Take from the widest column until they fit."""
+def _fitted(columns: list[tuple[str, ...]], room: int) -> list[int]:
+    """Take from the widest column until they fit. An id is of no use when cut, so ids give last."""
+    sizes = [max(map(width, column)) for column in columns]
+    ids = [any(re.fullmatch(r"[a-z]-\w+", cell) for cell in column) for column in columns]
+    ids = [has_ids and size <= _ID for has_ids, size in zip(ids, sizes, strict=True)]
     while sum(sizes) > max(room, len(sizes)):
-        sizes[sizes.index(max(sizes))] -= 1
+        widest = max(range(len(sizes)), key=lambda n: (not ids[n] and sizes[n] > _LEAST, sizes[n]))
+        sizes[widest] -= 1
     return sizes
+
+
+def _cell(cell: str, size: int, one_line: bool) -> Text:
+    drawn = _text(_cut(cell, size))
+    if not (one_line or '"' in cell):
+        drawn.no_wrap, drawn.overflow = False, "fold"
+    return drawn
 
 
 def _cut(cell: str, size: int) -> str:

@@ -168,26 +168,29 @@ def _tally(tally: Json) -> list[str]:
     return [
         text.word(tally["name"]),
         *map(spread, (tally["outcomes"], tally["causes"])),
-        f"{tally['errors']}/{tally['tool_calls']}",
-        f"{tally['checks_passed_always']}/{tally['checks_passed_once']}/{tally['checks']}",
+        f"{tally['errors']} of {tally['tool_calls']}",
+        f"{tally['checks_passed_always']}, {tally['checks_passed_once']}, {tally['checks']}",
         str(tally["overlaps"]),
-        f"{tally['repeated_attempts']}/{tally['attempts']}",
+        f"{tally['repeated_attempts']} of {tally['attempts']}",
     ]
 
 
 def _stats(found: Json) -> Iterator[Part]:
     heads = [
         "runs",
-        "stop causes",
-        "errors/calls",
-        "checks always/once/all",
+        "stopped by",
+        "errors of calls",
+        "checks passed always, ever, all",
         "overlaps",
-        "repeats/attempts",
+        "repeats of attempts",
     ]
+    rows: list[list[str]] = []
     for group in ("agents", "providers", "tasks"):
         if found[group]:
-            yield Table([[*map(output.dim, [group.upper(), *heads])], *map(_tally, found[group])])
-            yield ""
+            title = Styled(group.capitalize(), "bold")
+            rows += [[title, *(output.dim("" if rows else head) for head in heads)]]
+            rows += map(_tally, found[group])
+    yield Table(rows)
     if not found["agents"]:
         output.message("No runs, attempts or overlaps yet.")
 

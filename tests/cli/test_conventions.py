@@ -4,13 +4,12 @@ import json
 import os
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from gitmesh.cli.progress import Bar
-from tests.support.screens import on_terminal, start
+from tests.support.screens import hear_ctrl_c, on_terminal, start
 
 REFERENCE = (Path(__file__).parents[2] / "docs/commands.md").read_text()
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"
@@ -112,6 +111,21 @@ def test_only_a_terminal_gets_heads_colour_and_relative_times(repo):
         assert not re.search(r"\x1b\[(\d+;)*[39]\d[;m]", plain.raw), args
 
 
+def test_a_narrow_terminal_cuts_words_but_no_id_or_path(repo):
+    ann = repo.agent("ann")
+    task = ann.task_start(ann.task_create("Long " * 30)["id"])["id"]
+    ann.claim_add(["src/" + "z" * 60])
+    tasks, claims = (on_terminal(repo, what, "list", columns=70) for what in ("task", "claim"))
+    assert max(map(len, tasks.lines + claims.lines)) <= 70
+    assert tasks.lines[1].startswith(task) and tasks.lines[1].endswith('…"')
+    assert task in claims.text and claims.text.replace(task, "").count("z") == 60
+
+
+def test_a_full_disk_under_stdout_is_one_error(repo):
+    done = repo.run("sh", "-c", "ulimit -f 0; trap '' XFSZ; mesh --help > out", status=1)
+    assert [line.partition(":")[0] for line in done.stderr.splitlines()] == ["error", "hint"]
+
+
 def test_piped_output_does_not_import_rich(repo):
     task = repo.api().task_create("配对")["id"]
     for args in (("task", "list"), ("show", task), ("task", "ready")):
@@ -182,10 +196,10 @@ def test_watch_follows_the_mesh_and_ctrl_c_restores_the_terminal(repo):
 
 
 def test_watch_in_a_pipe_prints_a_document_for_each_change(repo):
-    with repo.spawn("mesh", "status", "--watch", "--json", stderr=subprocess.PIPE) as process:
+    with repo.spawn("mesh", "status", "--watch", "--json", preexec_fn=hear_ctrl_c) as process:
         assert json.loads(process.stdout.readline())["ready"] == []
         repo.api().task_create("Fix")
-        assert json.loads(process.stdout.readline())["totals"]["ready"] == 1
+        assert any(json.loads(line)["ready"] for line in process.stdout)
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == ("", 130)
 

@@ -5,11 +5,17 @@ import os
 import pty
 import re
 import select
+import signal
 import struct
 import subprocess
 import termios
 
 ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def hear_ctrl_c():
+    """A test run in the background would pass on to its programs that it ignores SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Terminal:
@@ -21,7 +27,9 @@ class Terminal:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
         env = {"TERM": "xterm-256color"} | env
         argv = [str(arg) for arg in argv]
-        self.process = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=True, **streams)
+        self.process = subprocess.Popen(
+            argv, cwd=cwd, env=env, start_new_session=True, preexec_fn=hear_ctrl_c, **streams
+        )
         os.close(slave)
         self._read = b""
 
