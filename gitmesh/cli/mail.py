@@ -160,7 +160,7 @@ def _triggered(task: Json) -> Iterator[Part]:
     if task["state"] == "held":
         yield f"Trigger {task['id']} for {agent} is held"
     else:
-        yield f"Task {task['id']} is reserved for {agent}, {_seen(task)}; its mail is {task['state']}"
+        yield f"Task {task['id']} is reserved for {agent}, {_seen(task)}; mail is {task['state']}"
     output.hint(
         (HELD if task["state"] == "held" else "`mesh show {id}` follows it").format(id=task["id"])
     )

@@ -11,7 +11,7 @@ from tests.support.world import World
 
 TITLES = [
     "Fix pairing",
-    "配对失败时重试三次并记录日志，然后通知用户重新连接设备",
+    "配对失败时重试三次并记录日志然后通知用户重新连接设备",
     "Ship it 🚀 " * 12,
 ]
 
