@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gitmesh import text
-from gitmesh.domain import agents, checkouts, computers, executions
+from gitmesh.domain import activity, agents, checkouts, computers, executions
 from gitmesh.domain.tx import Actor, Tx
 from gitmesh.errors import Ambiguous, NotFound, Refused
 from gitmesh.events import Caller
@@ -135,7 +135,7 @@ def _conversation(tx: Tx, caller: Caller, named: Row | None) -> Row | None:
     rows = [row for row in rows if row["client"] in caller.clients]
     rows = [row for row in rows if row["checkout"] == checkouts.id_of(tx)] or rows
     # Only a conversation whose turn is running can be running a command.
-    rows = [row for row in rows if tx.marks.get(f"turn {row['id']}")] or rows
+    rows = [row for row in rows if activity.turn(tx, row["id"])] or rows
     if named:
         rows = [row for row in rows if row["agent"] == named["id"]][:1] or rows[:1]
     if len(rows) > 1:

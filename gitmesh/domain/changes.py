@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from gitmesh import paths
-from gitmesh.domain import catalog, checkouts, claims, executions
+from gitmesh.domain import activity, catalog, checkouts, claims, executions
 from gitmesh.domain.tx import Tx
 from gitmesh.git import worktree
 from gitmesh.git.repo import GitError, Repo
@@ -53,7 +53,7 @@ def _attributed(tx: Tx, checkout: str, repo: Repo, names: Sequence[str]) -> list
     """They are the one working agent's, or with none the person's, or with several nobody's."""
     working = {}
     for row in executions.live(tx, "checkout = :here AND parent IS NULL", here=checkout):
-        baseline = tx.marks.get(f"baseline {row['id']}") if row["client"] else {"stamps": {}}
+        baseline = activity.baseline(tx, row["id"]) if row["client"] else {"stamps": {}}
         if baseline:
             working[row["agent"]] = baseline["stamps"]
     found = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from gitmesh import process, text
-from gitmesh.domain import checkouts, claims
+from gitmesh.domain import activity, checkouts, claims
 from gitmesh.errors import MeshError
 from gitmesh.events import Caller, Event, Reply
 from gitmesh.gate import Gate
@@ -69,7 +69,7 @@ def _claim_staged(gate: Gate, kept: str) -> None:
     if new := [name for name, blob in staged.items() if before.get(name) != blob]:
         with gate.write() as tx:
             claims.observe(tx, gate.repo, new, "observed")
-            writes.note_writer(tx, gate.repo, claims.claimable(tx, new))
+            activity.note_writer(tx, checkouts.id_of(tx), claims.claimable(tx, new))
 
 
 def _claim_committed(gate: Gate) -> None:
@@ -78,7 +78,7 @@ def _claim_committed(gate: Gate) -> None:
     merged = squashed_onto and squashed_onto == refs.commit(gate.repo, "HEAD^")
     with gate.write() as tx:
         claims.observe(tx, gate.repo, () if merged else names, "observed")
-        writes.note_committed(tx, gate.repo, claims.claimable(tx, names))
+        activity.note_committed(tx, checkouts.id_of(tx), claims.claimable(tx, names))
         checkouts.note(tx, gate.repo)  # after the claims: any later one is uncommitted work
 
 

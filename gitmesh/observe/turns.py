@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from gitmesh import paths, text
-from gitmesh.domain import checkouts, claims, executions, tasks
+from gitmesh.domain import activity, checkouts, claims, executions, tasks
 from gitmesh.domain.tx import Tx
 from gitmesh.events import Event
 from gitmesh.git import worktree
@@ -29,7 +29,7 @@ def _owner(tx: Tx) -> str:
 
 def begin(tx: Tx, event: Event) -> list[Step]:
     """Start a turn. One that is still open never stopped, and is journalled as interrupted."""
-    running = tx.marks.get(f"turn {_owner(tx)}")
+    running = activity.turn(tx, _owner(tx))
     if running and event.id and running["prompt"] == event.id:
         return []
     steps = end(tx, event) if running and tx.marks.get(f"{running['run']} calls") else []
@@ -44,14 +44,13 @@ def start(tx: Tx, *, prompt: str | None = None, held: bool = False) -> Json:
     baseline = {"root": tx.repo.root, "revision": status.revision, "stamps": stamps}
     turn = {"run": ids.new(ids.RUN), "at": tx.now, "prompt": prompt, "held": held}
     turn["task"] = tasks.current(tx)
-    tx.marks.set(f"baseline {_owner(tx)}", baseline)
-    tx.marks.set(f"turn {_owner(tx)}", turn)
+    activity.open_turn(tx, _owner(tx), turn, baseline)
     return turn
 
 
 def count(tx: Tx, event: Event) -> list[Step]:
     """Tally a tool call. One that arrives twice counts once."""
-    run = (tx.marks.get(f"turn {_owner(tx)}") or start(tx))["run"]
+    run = (activity.turn(tx, _owner(tx)) or start(tx))["run"]
     call = (tx.actor.execution, event.id, event.paths, event.command, event.exit_status)
     same = ids.derive(ids.RECORD, repr(call))
     if event.id and not tx.marks.once(f"event {same}"):
@@ -90,34 +89,31 @@ def _check(tx: Tx, event: Event, run: str) -> list[Step]:
 
 
 def end(tx: Tx, event: Event) -> list[Step]:
-    turn, baseline = (tx.marks.take(f"{mark} {_owner(tx)}") for mark in ("turn", "baseline"))
-    if turn is None:
+    turn, baseline = activity.close_turn(tx, _owner(tx))
+    tally = tx.marks.take_all(f"{turn['run']} ") if turn else {}
+    if turn is None or (turn["held"] and not tally):
         return []
-    tally = tx.marks.take_all(f"{turn['run']} ")
-    if turn["held"] and not tally:
-        return []
-    observed = {name for key, names in tally.items() if key.startswith("wrote ") for name in names}
+    written = {name for key, names in tally.items() if key.startswith("wrote ") for name in names}
     steps: list[Step] = []
     # By the next prompt, a person may have edited too.
-    repo = (
-        baseline
-        and baseline["root"]
-        and event.kind != "prompt"
-        and Repo.around(baseline["root"], tx.repo.env)
-    )
-    if repo and (loose := _shell_writes(tx, repo, baseline) - observed):
-        shared = _was_shared(tx, repo, turn["at"])
-        if shared:
-            loose = {name for name in loose if not writes.writers(tx, repo, name)}
-        else:
-            writes.note_writer(tx, repo, loose)
-            observed |= loose
-        steps.append(
-            partial(claims.observe, repo=repo, names=loose, source="inferred", unattributed=shared)
-        )
-    if repo and tally:
-        tx.marks.set(f"ended {checkouts.id_of(tx, repo)} {_owner(tx)}", tx.now)
-    return [*steps, partial(_journal, turn=turn, tally=tally, event=event, names=observed)]
+    root = baseline and event.kind != "prompt" and baseline["root"]
+    if baseline and root and (repo := Repo.around(root, tx.repo.env)):
+        loose = _shell_writes(tx, repo, baseline) - written
+        steps += _infer(tx, repo, loose, written, turn["at"]) if loose else []
+        if tally:
+            tx.marks.set(f"ended {checkouts.id_of(tx, repo)} {_owner(tx)}", tx.now)
+    return [*steps, partial(_journal, turn=turn, tally=tally, event=event, names=written)]
+
+
+def _infer(tx: Tx, repo: Repo, loose: set[str], written: set[str], since: int) -> list[Step]:
+    """Claim the shell's writes: as the agent's, adding to `written`, or else as the checkout's."""
+    here = checkouts.id_of(tx, repo)
+    if shared := _was_shared(tx, here, since):
+        loose = {name for name in loose if not activity.writers(tx, here, name)}
+    else:
+        activity.note_writer(tx, here, loose)
+        written |= loose
+    return [partial(claims.observe, repo=repo, names=loose, source="inferred", unattributed=shared)]
 
 
 def _shell_writes(tx: Tx, repo: Repo, baseline: Json) -> set[str]:
@@ -131,13 +127,12 @@ def _shell_writes(tx: Tx, repo: Repo, baseline: Json) -> set[str]:
     return set(claims.claimable(tx, (n for n in names if worktree.stamp(repo, n) != before.get(n))))
 
 
-def _was_shared(tx: Tx, repo: Repo, since: int) -> bool:
+def _was_shared(tx: Tx, here: str, since: int) -> bool:
     """Whether another conversation's turn ran in the checkout at any time during this one."""
-    here = checkouts.id_of(tx, repo)
     others = executions.live(tx, "checkout = :here AND id != :me", here=here, me=_owner(tx))
     ended = tx.marks.starting(f"ended {here} ")
     ended.pop(f"ended {here} {_owner(tx)}", None)
-    running = any(tx.marks.get(f"turn {row['id']}") for row in others)
+    running = any(activity.turn(tx, row["id"]) for row in others)
     return running or any(moment > since for moment in ended.values())
 
 

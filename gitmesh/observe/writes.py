@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 from gitmesh import paths, text
-from gitmesh.domain import checkouts, claims, executions, overlaps
+from gitmesh.domain import activity, checkouts, claims, executions, overlaps
 from gitmesh.domain.overlaps import Overlap
 from gitmesh.domain.tx import Tx
 from gitmesh.events import Event, Reply
 from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
-from gitmesh.records import ids, limits
+from gitmesh.records import ids
 
 _SHOWN = 6
 
@@ -30,34 +30,12 @@ def located(tx: Tx, event: Event) -> list[tuple[Repo, list[str]]]:
 def claim(tx: Tx, event: Event) -> list[Callable[[Tx], None]]:
     steps: list[Callable[[Tx], None]] = []
     for repo, names in located(tx, event):
-        note_writer(tx, repo, names)
+        activity.note_writer(tx, checkouts.id_of(tx, repo), names)
         if claims.unclaimed(tx, repo, names):
             ignored = worktree.ignored(repo, names)
             if names := [name for name in names if name not in ignored]:
                 steps.append(partial(claims.observe, repo=repo, names=names, source="observed"))
     return steps
-
-
-def _writers_key(tx: Tx, repo: Repo, name: str) -> str:
-    return f"writers {checkouts.id_of(tx, repo)} {name}"
-
-
-def note_writer(tx: Tx, repo: Repo, names: Iterable[str]) -> None:
-    """Keep, in order, who has written each file since it was last committed."""
-    for name in list(names)[: limits.PATHS]:
-        writers = tx.marks.get(key := _writers_key(tx, repo, name)) or []
-        if tx.actor.id not in writers:
-            tx.marks.set(key, [*writers, tx.actor.id])
-
-
-def note_committed(tx: Tx, repo: Repo, names: Iterable[str]) -> None:
-    for name in list(names)[: limits.PATHS]:
-        tx.marks.set(_writers_key(tx, repo, name), [])
-
-
-def writers(tx: Tx, repo: Repo, name: str) -> list[str] | None:
-    found: list[str] | None = tx.marks.get(_writers_key(tx, repo, name))
-    return found
 
 
 def guard(tx: Tx, event: Event) -> Reply:
@@ -129,11 +107,11 @@ def _is_busy(tx: Tx, repo: Repo, overlap: Overlap) -> bool:
     if claim["explicit"]:
         return True
     if not worktree.status(repo, [name]).changed:
-        note_committed(tx, repo, [name])
-    order = writers(tx, repo, name)
+        activity.note_committed(tx, claim["checkout"], [name])
+    order = activity.writers(tx, claim["checkout"], name)
     if order is None:
         return True
     if first := next((each for each in order if each in (tx.actor.id, claim["agent"])), None):
         return first != tx.actor.id
     theirs = executions.get(tx, claim["execution"])
-    return bool(theirs and tx.marks.get(f"turn {theirs['parent'] or theirs['id']}"))
+    return bool(theirs and activity.turn(tx, theirs["parent"] or theirs["id"]))

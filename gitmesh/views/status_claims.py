@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gitmesh import paths
-from gitmesh.domain import changes, checkouts, claims, overlaps
+from gitmesh.domain import activity, changes, checkouts, claims, overlaps
 from gitmesh.domain.overlaps import Claim, Overlap
 from gitmesh.domain.tx import Tx
 from gitmesh.git.repo import Repo
@@ -69,7 +69,7 @@ def _is_open(tx: Tx, claim: Claim, met: Overlap) -> bool:
     """In one checkout, a commit ends the meeting: whoever writes next starts from it."""
     if met.kind != "exact" or claim["explicit"] or met.claim["explicit"]:
         return True
-    writers = tx.marks.get(f"writers {claim['checkout']} {met.path}")
+    writers = activity.writers(tx, claim["checkout"], met.path)
     return writers is None or {claim["agent"], met.claim["agent"]} <= set(writers)
 
 
