@@ -6,6 +6,7 @@ It is opened alone, without refs or config, because libgit2 cannot open a reftab
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,12 +22,16 @@ from gitmesh.git.trees import Missing as Missing
 _DEPTH = 24  # deeper than any fan-out of notes; a fetched tree could nest without end
 _MIB = 1 << 20
 _LARGEST = 96 * _MIB  # of a commit: reading one takes twice its size
+_HEADER = re.compile(
+    rb"tree ([0-9a-fA-F]+)\n((?:parent [0-9a-fA-F]+\n)*)(?:.*\ncommitter .*> (\d{1,10}) )?"
+)
 
 pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 # Packs are read once, front to back: keep memory flat however long the log is.
 pygit2.option(Option.SET_MWINDOW_SIZE, 4 * _MIB)
-pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 24 * _MIB)
-pygit2.option(Option.SET_CACHE_MAX_SIZE, 16 * _MIB)
+pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 16 * _MIB)
+pygit2.option(Option.SET_CACHE_MAX_SIZE, 4 * _MIB)
+pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.COMMIT, 0)
 
 
 class Commit(NamedTuple):
@@ -78,18 +83,10 @@ class Objects:
             tree, *parents = (shown or "-").split()
             return Commit(tree, parents, 0, b"", 0)
         raw = self.read(oid, ObjectType.COMMIT)
-        end = raw.find(b"\n\n")
-        tree, parents, date = "", [], 0
-        for line in raw[: max(end, 0)].decode("latin-1").split("\n"):
-            field, _, value = line.partition(" ")
-            if field == "tree":
-                tree = value
-            elif field == "parent":
-                parents.append(value)
-            elif field == "committer":
-                stamp = value.rpartition("> ")[2].partition(" ")[0]
-                date = int(stamp) if stamp.isdecimal() and len(stamp) <= 10 else 0
-        return Commit(tree, parents, date, raw, end + 2)
+        if (header := _HEADER.match(raw)) is None:
+            raise Missing(oid)
+        tree, parents = header[1].decode(), header[2].decode().split()[1::2]
+        return Commit(tree, parents, int(header[3] or 0), raw, raw.find(b"\n\n") + 2)
 
     def changed(
         self, old: str | None, new: str, prefix: str = ""

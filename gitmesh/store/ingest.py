@@ -15,6 +15,9 @@ from gitmesh.store.marks import Marks
 from gitmesh.store.session import Session
 
 _BATCH = 256 << 10  # bytes
+# Ids arrive in random order, and past this many their indexes outgrow SQLite's usual cache.
+_LONG = 150_000
+_LONG_CACHE = 140_000  # KiB
 _Found = tuple[int | None, bytes | None]  # a commit's number, and one of its lines
 
 
@@ -75,8 +78,10 @@ class Ingest:
             return list(mailboxes.added(self.objects, None, commit.tree))
 
     def _take(self, ref: str, found: Iterable[_Found]) -> None:
-        for (commit, line), signer in _with_signers(found):
+        for number, ((commit, line), signer) in enumerate(_with_signers(found)):
             self.tick()
+            if number == _LONG:
+                self.db.execute(f"PRAGMA cache_size=-{_LONG_CACHE}")
             verdict = self._judge(ref, line, signer)
             if verdict.fault:
                 self._set_aside(ref, commit, line or b"%d" % (commit or 0), verdict)

@@ -41,15 +41,21 @@ def added(objects: Objects, old: str | None, new: str) -> Iterator[bytes | None]
     """The lines of tree `new` that `old` lacks; None for a page too large to read."""
     for path, before, after in objects.changed(old, new):
         if re.fullmatch(_NOTE, path):
-            lines = _lines(objects, after)
-            known = set(_lines(objects, before) or ())
-            yield from [None] if lines is None else (line for line in lines if line not in known)
+            page = _page(objects, after)
+            yield from [None] if page is None else _beyond(_page(objects, before) or b"", page)
 
 
-def _lines(objects: Objects, blob: str | None) -> list[bytes] | None:
-    if blob and objects.size(blob) > _LARGEST:
-        return None
-    return _split(objects.read(blob)) if blob else []
+def _beyond(old: bytes, page: bytes) -> list[bytes]:
+    if old.endswith(b"\n") and page.startswith(old):
+        return _split(page[len(old) :])  # an append, as nearly all are
+    known = set(_split(old))
+    return [line for line in _split(page) if line not in known]
+
+
+def _page(objects: Objects, blob: str | None) -> bytes | None:
+    if blob is None:
+        return b""
+    return None if objects.size(blob) > _LARGEST else objects.read(blob)
 
 
 def _split(page: bytes) -> list[bytes]:
@@ -71,7 +77,7 @@ def _union(repo: Repo, heads: Sequence[str]) -> str:
             if ours is None and re.fullmatch(_NOTE, path.removeprefix("labels/")):
                 merged[path] = (theirs, file)
             elif re.fullmatch(_NOTE, path):
-                lines = [*(_lines(objects, ours) or ()), *(_lines(objects, theirs) or ())]
+                lines = _split(b"\n".join(_page(objects, blob) or b"" for blob in (ours, theirs)))
                 merged[path] = (objects.write(_join(list(dict.fromkeys(lines)))), file)
         root = objects.with_files(root, merged)
     return root
