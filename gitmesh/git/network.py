@@ -1,7 +1,5 @@
 """git commands that talk to a remote. Each has a deadline, and leaves no process behind."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
@@ -27,6 +25,7 @@ _FETCH = (
     "--refmap=",
 )
 _PUSH = ("--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+_LOCAL_RACES = ("cannot lock ref", "incorrect old value", "already exists")
 _KEPT = "the records are kept here"
 _NO_CREDENTIALS = ("prompts disabled", "Authentication failed", "Permission denied (")
 
@@ -53,7 +52,7 @@ class Link:
         args = (*_FETCH, *options, "--", self.remote, *refspecs)
         status, _, said = self._run(*args)
         # Housekeeping, or the fetch of a sync that was killed, was at the same ref.
-        if status and "cannot lock ref" in said:
+        if status and any(sign in said for sign in _LOCAL_RACES):
             status, _, said = self._run(*args)
         if status:
             raise self._failure(said)

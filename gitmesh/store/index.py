@@ -66,7 +66,7 @@ class Db(sqlite3.Connection):
 
     def insert(self, table: str, **row: object) -> None:
         """Lists and dicts are stored as JSON."""
-        values = [json.dumps(v) if isinstance(v, list | dict) else v for v in row.values()]
+        values = [json.dumps(v) if type(v) in (list, dict) else v for v in row.values()]
         names, slots = '", "'.join(row), ", ".join("?" * len(row))
         self.execute(f'INSERT OR REPLACE INTO {table} ("{names}") VALUES ({slots})', values)
 

@@ -14,6 +14,7 @@ from gitmesh import files, text
 from gitmesh.errors import Invalid, MeshError, Unreachable
 from gitmesh.git import refs
 from gitmesh.git.network import Link
+from gitmesh.git.repo import GitError
 from gitmesh.records import clock
 from gitmesh.records.envelope import Json
 from gitmesh.store import layout, log, partial, reconcile, workspace
@@ -233,16 +234,16 @@ class Remote:
             return None
         names = {ref: layout.on_remote(self.namespace, ref) for ref in updates}
         created, rejected = self.link.push({names[ref]: oid for ref, oid in updates.items()})
-        setback, before = None, self._fetched()
+        setback = None
         for ref in updates:
             if names[ref] in rejected or snapshots.pop(ref, None) is not None:
                 continue
-            copy, old = layout.fetched(self.name, ref), before.get(ref)
-            if old == refs.BROKEN:
-                refs.discard(self.repo, copy)
-                old = self._fetched().get(ref)
-            refs.move(self.repo, copy, ours[ref], old, lock)
             self.sent += counts[ref]
+            copy = layout.fetched(self.name, ref)
+            try:
+                refs.move(self.repo, copy, ours[ref], state["tips"].get(copy), lock)
+            except GitError as error:  # it is damaged, or a killed sync's fetch has moved it
+                setback = error.message
             if names[ref] in created and state["published"].get(ref):
                 setback = f"{self.name} had lost {ref}"  # and so perhaps the other ref too
         for name, reason in rejected.items():

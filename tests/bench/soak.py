@@ -152,6 +152,8 @@ def storm(agents, gap):
 def audit(origin, clones, agents):
     (origin.path / "hooks/post-receive").unlink()
     origin.write({"unreliable": '#!/bin/sh\nexec git "$@"\n'})
+    for clone in clones:
+        clone.git("config", "maintenance.auto", "false")  # fsck cannot run beside a repack
     settle(clones)
     views = [stored_lines(origin)]
     for clone in clones:

@@ -64,6 +64,7 @@ def test_a_writer_killed_200_times_stores_each_keyed_write_once(repo):
 
 def test_syncs_killed_at_random_leave_both_sides_with_everything_once(origin, laptop, desktop):
     for clone in (laptop, desktop):
+        clone.git("config", "maintenance.auto", "false")  # fsck cannot run beside a repack
         clone.api().sync()
 
     def step(n):

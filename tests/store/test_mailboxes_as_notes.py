@@ -12,6 +12,8 @@ def page(clone, mailbox, n):
 
 
 def test_stock_git_reads_pages_that_were_merged_pruned_and_collected(origin, laptop, desktop):
+    for clone in (origin, laptop, desktop):
+        clone.git("config", "maintenance.auto", "false")  # `--prune=now` must run alone
     ann = laptop.agent("ann").whoami()["id"]
     texts = [f"{n:02}" for n in range(68)]
     for text in texts[:66]:

@@ -133,3 +133,10 @@ def test_a_wait_backs_off_looks_once_more_at_the_end_and_is_idle_between(laptop,
     assert 20 < len(fetches) < 46
     assert fetches[-1] >= 598
     assert reads == [1]
+
+
+def test_sync_starts_gits_housekeeping(laptop):
+    laptop.git("config", "maintenance.loose-objects.enabled", "true")
+    laptop.git("config", "maintenance.loose-objects.auto", "1")
+    laptop.api().sync()
+    assert until(lambda: list(laptop.path.glob(".git/objects/pack/loose-*.pack")))
