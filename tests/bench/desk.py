@@ -27,6 +27,8 @@ class Desk:
             checkout.mesh("claim", "add", path, *agent)
         checkout.mesh("decision", "add", "A retry backs off after a timeout", "--path", _OWN)
         checkout.mesh("attempt", "add", "A longer timeout did not help", "--path", _OWN)
+        # Until its index is written again, a new clone has git read every file at each status.
+        checkout.git("status")
         self.run(self.hook("SessionStart"))
         self.run(self.hook("UserPromptSubmit"))
         self.task = self._create("Retry the upload after a timeout")
