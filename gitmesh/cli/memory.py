@@ -122,7 +122,7 @@ def _tried(attempt: Json) -> Iterator[Part]:
     seen = "the project" if attempt["visibility"] == "project" else f"task {attempt['task']}"
     yield f"Recorded {attempt['id']}, visible to {seen}: {output.said(attempt['text'])}"
     if attempt["visibility"] == "task":
-        output.hint(f"`mesh task close {attempt['task']} --share` shows it to the project")
+        output.hint("--share, here or on `mesh task close`, shows an attempt to the project")
     else:
         output.hint("briefs now warn of it; `mesh attempt list` shows them all")
 

@@ -60,6 +60,10 @@ PURPOSES = {
 _MODULES = {name: found[0] for commands in PURPOSES.values() for name, found in commands.items()}
 
 
+_MEANT = {"add": "create", "new": "create", "create": "add", "done": "close", "ls": "list"}
+_MEANT |= {"reject": "retire", "read": "inbox", "list": "inbox"}
+
+
 class Mistyped(click.UsageError):
     def __init__(self, message: str, hint: str) -> None:
         super().__init__(message)
@@ -89,6 +93,9 @@ class Group(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] == "help" and not ctx.resilient_parsing:
+            click.echo(ctx.get_help())
+            ctx.exit()
         if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
             typed = f"{ctx.command_path} {args[0][:40]}"
             raise Mistyped(f"there is no command {typed!r}", _suggestion(ctx, args[0].lower()))
@@ -145,8 +152,7 @@ def _suggestion(ctx: click.Context, typed: str) -> str:
     beside = [
         path.rpartition(" ")[2] for path in paths if path.rpartition(" ")[0] == ctx.command_path
     ]
-    meant = {"add": "create", "new": "create", "create": "add", "done": "close", "ls": "list"}
-    near = [name for name in beside if name == meant.get(typed)]
+    near = [name for name in beside if name == _MEANT.get(typed)]
     near = near or get_close_matches(typed, beside, 2, 0.7)
     found = [f"{ctx.command_path} {name}" for name in near]
     found = found or [path for path in paths if path.endswith(f" {typed}")][:3]

@@ -84,7 +84,7 @@ def create(mesh: Mesh, **options: Any) -> Json:
     task,
     "list",
     "mesh task list --status active",
-    output.table(row, HEADS, "No tasks. `mesh task create TITLE` makes one."),
+    output.table(row, HEADS, "No such tasks. --all has closed ones; `mesh task create` makes one."),
     lists=True,
 )
 @click.option(
@@ -114,7 +114,9 @@ def ready(mesh: Mesh, limit: int) -> Json:
     task,
     "start",
     "mesh task start --next",
-    _changed("Started", "`mesh brief` says what is known; `mesh task close {id}` ends it"),
+    _changed(
+        "Started", "`mesh brief` says what is known; `mesh task submit {id}` or `close` ends it"
+    ),
     makes=True,
 )
 @click.argument("task", type=TASK, metavar="[ID]", required=False)

@@ -135,7 +135,9 @@ def _file(file: Json) -> list[str]:
 
 
 def _files(found: Json) -> Iterator[Part]:
-    if not found["local"]:
+    if "submitted" in found:
+        output.message(f"As submitted, at {found['submitted'][:12]}.")
+    elif not found["local"]:
         where = f"in {text.word(found['location'], 200)} " if found["location"] else ""
         branch = f"(branch {text.word(found['branch'])}) " if found["branch"] else ""
         computer = f"{output.name(found, 'computer')}, {output.seen(found['last_seen'])}"

@@ -91,7 +91,7 @@ def find(tx: Tx, typed: str, *, prefer_home: bool = False) -> Row:
         named = (f"{row['id']} ({_label(tx, row)})" for row in rows[:8])
         raise Ambiguous(f"{typed!r} could be {', '.join(named)}", "give the id instead")
     if not rows:
-        raise NotFound(f"nobody is called {typed[:80]!r}", _suggestion(tx, typed))
+        raise NotFound(f"nobody is called {typed[:80]!r}", _suggestion(tx, typed) + tx.or_sync)
     return rows[0]
 
 

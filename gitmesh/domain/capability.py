@@ -103,12 +103,12 @@ def _named(tx: Tx, typed: str) -> Row:
     try:
         row = agents.find(tx, typed, prefer_home=True)
     except NotFound as unknown:
-        hint = f"{unknown.hint} (a person adds one with `mesh agent add`)"
+        hint = f"{unknown.hint.removesuffix(tx.or_sync)} (a person adds one with `mesh agent add`)"
         raise Refused(f"there is no agent {typed[:80]!r}", hint) from None
     if row["kind"] == "person":
         raise Refused("--as and MESH_AGENT name agents, never a person", "a person leaves them out")
     if row["computer"] != tx.computer:
-        home = text.word(tx.name(row["computer"]) or "")
+        home = f"{text.word(tx.name(row['computer']) or '')} ({row['computer']})"
         raise Refused(
             f"only its home, {home}, may act as {row['name']}", "`mesh agent add` one here"
         )

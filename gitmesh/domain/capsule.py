@@ -157,7 +157,7 @@ def _comments(tx: Tx, task: str) -> _Part:
 
 def _decisions(tx: Tx, task: str, files: list[str]) -> _Part:
     def describe(row: Row) -> Json:
-        return _item(decisions.describe(tx, row), ["text"], "source", "by_name")
+        return _item(decisions.describe(tx, row), ["text"], "source", "by_name", "accepted_by_name")
 
     touching, parameters = places.touching(tx.db, files)
     sql = f"""SELECT * FROM decisions WHERE status = 'active'

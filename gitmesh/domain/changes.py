@@ -13,12 +13,14 @@ from gitmesh.git.repo import GitError, Repo
 from gitmesh.records.envelope import Json
 
 
-def statuses(tx: Tx, repos: dict[str, Repo]) -> dict[str, worktree.Status]:
+def statuses(
+    tx: Tx, repos: dict[str, Repo], only: Sequence[str] = ()
+) -> dict[str, worktree.Status]:
     """Each checkout's status. One that git cannot read is left out, with a warning."""
 
     def status(repo: Repo) -> worktree.Status | None:
         try:
-            return worktree.status(repo)
+            return worktree.status(repo, only)
         except GitError as error:
             tx.warn(f"the changes in {repo.root} are unknown: {error.message}")
             return None
@@ -33,13 +35,15 @@ def statuses(tx: Tx, repos: dict[str, Repo]) -> dict[str, worktree.Status]:
     return {checkout: state for checkout, state in zip(repos, found, strict=True) if state}
 
 
-def inferred(tx: Tx) -> list[Json]:
-    """A claim, never recorded, for each changed file that no write has claimed."""
-    repos = {
-        id: repo for id, repo in checkouts.local(tx).items() if not worktree.mid_operation(repo)
-    }
+def inferred(tx: Tx, only: Sequence[str] = (), among: dict[str, Repo] | None = None) -> list[Json]:
+    """A claim, never recorded, for each changed file that no write has claimed.
+
+    `only` limits it to some paths, and `among` to some checkouts.
+    """
+    among = checkouts.local(tx) if among is None else among
+    repos = {id: repo for id, repo in among.items() if not worktree.mid_operation(repo)}
     found = []
-    for checkout, status in statuses(tx, repos).items():
+    for checkout, status in statuses(tx, repos, only).items():
         tx.remember(checkout, checkouts.name_of(repos[checkout]))
         written = claims.live(tx, "checkout = :here AND NOT explicit", here=checkout)
         claimed = {claim["anchor"] for claim in written}

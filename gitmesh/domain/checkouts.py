@@ -73,6 +73,14 @@ def local(tx: Tx) -> dict[str, Repo]:
     return found
 
 
+def is_gone(tx: Tx, checkout: str) -> bool:
+    """Whether a checkout of this computer has been removed, and not merely moved."""
+    row = None if checkout == id_of(tx) else get(tx, checkout)
+    if row is None or os.path.isdir(_expanded(tx, row["location"])):
+        return False
+    return all(id_of(tx, repo) != checkout for repo in tx.repo.worktrees())
+
+
 def _expanded(tx: Tx, location: str) -> str:
     return _home(tx) + location[1:] if location.startswith("~") else location
 

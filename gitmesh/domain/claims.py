@@ -76,7 +76,10 @@ CLAIM = Concept(
 
 def live(tx: Tx, where: str = "1", **parameters: object) -> list[Row]:
     sql = f"SELECT * FROM claims WHERE {where} AND {LIVE} ORDER BY +expires DESC, +id"
-    return tx.db.all(sql, {"now": tx.now, **parameters})
+    rows = tx.db.all(sql, {"now": tx.now, **parameters})
+    ours = {row["checkout"] for row in rows if row["computer"] == tx.computer}
+    gone = {checkout for checkout in ours if checkouts.is_gone(tx, checkout)}
+    return [row for row in rows if row["checkout"] not in gone]
 
 
 def on(tx: Tx, path: str) -> list[Row]:

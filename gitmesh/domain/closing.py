@@ -53,9 +53,10 @@ def _require_verified(tx: Tx, task: Row) -> None:
     why = "it has not passed here"
     if found and found["changed"]:
         why = f"{text.some(found['changed'])} changed since it passed"
+    command = "its verify command" if task["tainted"] else text.quote(task["verify"], prompt=False)
     raise Conflict(
-        f"task {task['id']} needs a current passing result for its verify command: {why}",
-        f"`mesh show {task['id']}` gives the command; `mesh run -- COMMAND` records a result",
+        f"task {task['id']} needs a current passing result for {command}: {why}",
+        "`mesh run -- COMMAND` records one, if the words are the same",
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from gitmesh.records import ids, limits
 from gitmesh.records.envelope import Json, Record
 from gitmesh.store.catalog import Concept
 from gitmesh.store.index import Db, Row
-from gitmesh.text import required, several
+from gitmesh.text import required, several, word
 
 if TYPE_CHECKING:
     from gitmesh.domain.bodies import DecisionAdded
@@ -101,6 +102,9 @@ def add(
     if paths:
         found = (boundary.pattern(tx.repo, tx.cwd, typed) for typed in paths)
         body["places"] = [{"path": path, "pattern": pattern} for _, path, pattern in found]
+    for place in body.get("places", ()):
+        if not (place["pattern"] or os.path.lexists(f"{tx.repo.root}/{place['path']}")):
+            tx.warn(f"there is no {word(place['path'])} in this checkout yet")
     if task:
         body["task"] = tasks.find(tx, task)["id"]
     if supersedes and not tx.session.has(decision):

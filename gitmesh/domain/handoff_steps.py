@@ -41,7 +41,9 @@ def _open(tx: Tx, typed: str) -> Row:
 def _require_taker(tx: Tx, row: Row) -> None:
     if row["taker"] != tx.actor.id:
         name = tx.name(row["taker"])
-        raise Refused(f"handoff {row['id']} is offered to {name}", f"only {name} can answer it")
+        raise Refused(
+            f"handoff {row['id']} is offered to {name}", f"only it can answer: `--as {name}`"
+        )
 
 
 def wanted_snapshot(tx: Tx, handoff: str) -> str | None:
@@ -107,9 +109,10 @@ def _claims(tx: Tx, row: Row) -> Json:
         ]
         for overlap in overlaps.against(tx, tx.repo, given["path"], others):
             holder = text.word(tx.name(overlap.claim["agent"]) or "")
-            return handoffs.check(
-                "claims", False, f"{holder} has claimed {text.word(given['path'])}"
-            )
+            claim = overlap.claim["id"]
+            mend = f"ask it to let go, or a person runs `mesh claim release {claim}`"
+            reason = f"{holder} has claimed {text.word(given['path'])}; {mend}"
+            return handoffs.check("claims", False, reason)
     return handoffs.check("claims", True, "none conflicts")
 
 

@@ -103,6 +103,11 @@ class Tx:
 
         return Content(self.repo)
 
+    @property
+    def or_sync(self) -> str:
+        """The end of a hint about something that is not here."""
+        return "; if another computer made it, `mesh sync` first" if self.store.remote else ""
+
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
@@ -202,7 +207,8 @@ class Tx:
             listing = {"message": "mail inbox --all", "draft": "outbox list"}.get(
                 noun, f"{noun} list"
             )
-            raise NotFound(f"there is no {noun} {start!r}", f"`mesh {listing}` shows the ids")
+            hint = f"`mesh {listing}` shows the ids{self.or_sync}"
+            raise NotFound(f"there is no {noun} {start!r}", hint)
         return rows[0]
 
     def listing(

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 
 from gitmesh import process, text
-from gitmesh.domain import activity, checkouts, claims
+from gitmesh.domain import activity, changes, checkouts, claims
 from gitmesh.errors import MeshError
 from gitmesh.events import Caller, Event, Reply
 from gitmesh.gate import Gate
 from gitmesh.git import refs, worktree
 from gitmesh.git.repo import GitError
 from gitmesh.observe import writes
+from gitmesh.records import limits
 from gitmesh.store import layout
 
 # These have another git stage things for them, and that is not their caller's edit.
@@ -47,12 +48,16 @@ def _guard_commit(gate: Gate) -> Reply:
         if squashing and tx.actor.is_person:
             return Reply()  # the overlap is with the very work that they are landing
         others = "NOT (agent = :me AND checkout = :here)"
-        if not claims.live(tx, others, me=tx.actor.id, here=checkouts.id_of(tx)):
+        beside = checkouts.local(tx)
+        here = checkouts.id_of(tx)
+        del beside[here]
+        if not (beside or claims.live(tx, others, me=tx.actor.id, here=here)):
             return Reply()
         # `git commit -a` and `git commit PATH` stage into an index of their own.
         index = repo.env.get("GIT_INDEX_FILE")
         names = claims.claimable(tx, worktree.staged(repo, index and os.path.join(gate.cwd, index)))
-        return writes.check(tx, [(repo, names)], pauses=False, heard=True)
+        edited = changes.inferred(tx, names[: limits.PATHS], beside) if names else []
+        return writes.check(tx, [(repo, names)], pauses=False, heard=True, unrecorded=edited)
 
 
 def _claim_staged(gate: Gate, kept: str) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from gitmesh import paths, text
 from gitmesh.domain import activity, checkouts, claims, executions, overlaps
-from gitmesh.domain.overlaps import Overlap
+from gitmesh.domain.overlaps import Claim, Overlap
 from gitmesh.domain.tx import Tx
 from gitmesh.events import Event, Reply
 from gitmesh.git import worktree
@@ -42,8 +42,18 @@ def guard(tx: Tx, event: Event) -> Reply:
     return check(tx, located(tx, event), pauses=True, heard=event.heard)
 
 
-def check(tx: Tx, written: list[tuple[Repo, list[str]]], *, pauses: bool, heard: bool) -> Reply:
-    """What `claims.guard` makes of writing or committing these paths. A person is never stopped."""
+def check(
+    tx: Tx,
+    written: list[tuple[Repo, list[str]]],
+    *,
+    pauses: bool,
+    heard: bool,
+    unrecorded: Sequence[Claim] = (),
+) -> Reply:
+    """What `claims.guard` makes of writing or committing these paths.
+
+    A person is never stopped, and `unrecorded` changes stop nobody.
+    """
     level = tx.config["claims.guard"]
     stopping: list[Overlap] = []
     telling: list[Overlap] = []
@@ -52,6 +62,9 @@ def check(tx: Tx, written: list[tuple[Repo, list[str]]], *, pauses: bool, heard:
             met = overlaps.against(tx, repo, name, claims.on_file(tx, name))
             if not tx.actor.is_person and (level == "block" or (level == "pause" and pauses)):
                 stopping += [overlap for overlap in met if _stops(tx, repo, overlap, level)]
+            met += overlaps.against(
+                tx, repo, name, (c for c in unrecorded if claims.covers(c, name))
+            )
             if heard and (untold := [o for o in met if not tx.marks.get(overlaps.told_key(tx, o))]):
                 telling += _judged(tx, repo, untold, _SHOWN - len(telling))
     shown = stopping or telling
@@ -64,7 +77,7 @@ def check(tx: Tx, written: list[tuple[Repo, list[str]]], *, pauses: bool, heard:
     holder = text.word(tx.name(shown[0].claim["agent"]) or "")
     ask = f"`mesh mail send {holder} TEXT` reaches them."
     if not stopping:
-        return Reply("\n".join(["[mesh] Someone else is changing this too:", *facts]))
+        return Reply("\n".join(["[mesh] This is also being changed:", *facts]))
     if level == "block":
         head, then = (
             "Blocked by this repository's policy",

@@ -189,8 +189,7 @@ class Sections:
             return lines.run(runs.describe(self.tx, row))
 
         after = 0 if self.since is not None else self.tx.now - _RECENT_RUNS
-        rows = "runs WHERE clock > :after AND by != :me"
-        rows += " AND (paths != '[]' OR checks != '[]')" if self.news else ""
+        rows = "runs WHERE clock > :after AND by != :me AND (paths != '[]' OR checks != '[]')"
         found = self._query(rows, "clock DESC", line, after=after, me=self.tx.actor.id)
         return Section("Others' runs", 2, found[0][:5], found[1])
 

@@ -39,11 +39,17 @@ def files(
     if repo and checkout:
         tx.remember(checkout, checkouts.name_of(repo))
     where |= tx.named(checkout=checkout, computer=known["computer"] if known else computer)
+    if repo is None:
+        seen = agents.last_seen(tx, worker)
+        where |= {field: known and known[field] for field in ("branch", "revision")}
+        where["last_seen"] = clock.rfc3339(seen) if seen else None
+    # Once submitted, the change is those commits, wherever the checkout has got to since.
+    if (submitted := _submitted(tx, row)) and not all and (diff or path is None):
+        name = None if path is None else _allowed(tx, tx.repo, path)
+        found = _changes(tx, tx.repo, row, name, submitted, diff=diff, everything=False, page=page)
+        return where | found | {"submitted": submitted[1]}
     if repo:
         return where | _contents(tx, repo, row, path, diff=diff, everything=all, page=page)
-    seen = agents.last_seen(tx, worker)
-    where |= {field: known and known[field] for field in ("branch", "revision")}
-    where["last_seen"] = clock.rfc3339(seen) if seen else None
     return where | _listing(
         tx, row, sorted(handoff_source.changed_paths(tx, row["id"])), None, page
     )
@@ -55,15 +61,35 @@ def _contents(
     name = None if path is None else _allowed(tx, repo, path)
     if name and not diff and not os.path.isdir(f"{repo.root}/{name}"):
         return {"path": name} | _preview(repo, name, page)
+    span = (_base(tx, repo, task), None)
+    return _changes(tx, repo, task, name, span, diff=diff, everything=everything, page=page)
 
+
+def _submitted(tx: Tx, task: Row) -> tuple[str, str] | None:
+    """The base and revision of the task's submission, if this clone has them."""
+    body = json.loads(task["submission"] or "null")
+    here = body and all(refs.commit(tx.repo, body[end]) for end in ("base", "revision"))
+    return (body["base"], body["revision"]) if here else None
+
+
+def _changes(
+    tx: Tx,
+    repo: Repo,
+    task: Row,
+    name: str | None,
+    span: tuple[str | None, str | None],
+    *,
+    diff: bool,
+    everything: bool,
+    page: int,
+) -> Json:
     def asked(each: str) -> bool:
         return not name or paths.covers(name, None, each)
 
-    base = _base(tx, repo, task)
     if diff:
-        lines = diffs.patch(repo, base, lambda each: asked(each) and not _is_protected(tx, each))
+        lines = diffs.patch(repo, *span, lambda each: asked(each) and not _is_protected(tx, each))
         return _paged([line[:_LINE] for line in lines], page, "lines")
-    counts = diffs.line_counts(repo, base)
+    counts = diffs.line_counts(repo, *span)
     names = worktree.visible(repo) if everything else sorted(counts)
     return _listing(tx, task, list(filter(asked, names)), counts, page)
 

@@ -68,9 +68,10 @@ def attempt(attempt: Json) -> str:
 
 
 def run(run: Json) -> str:
-    files = text.count(len(run["paths"]), "file")
+    check = f" {_said(run | run['checks'][-1], 'command', 60)}" if run["checks"] else ""
     on = f" on {run['task']}" if run["task"] else ""
-    return f"{run['id']} {run['outcome']}{on}, {files} {_known(run)}"
+    files = f", {text.count(len(run['paths']), 'file')} changed" if run["paths"] else ""
+    return f"{run['id']}{check} {run['outcome']}{on}{files} {_known(run)}"
 
 
 def capsule(capsule: Json) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 
 from gitmesh import paths
-from gitmesh.domain import attempts, claims, decisions, places, relations, tasks
+from gitmesh.domain import attempts, changes, claims, decisions, places, relations, tasks
+from gitmesh.domain.overlaps import Claim
 from gitmesh.domain.tx import Tx
 from gitmesh.records.envelope import Json
 
@@ -27,7 +28,7 @@ def why(tx: Tx, path: str, *, limit: int = 10) -> Json:
     newest = f"SELECT paths FROM {rows} ORDER BY +clock DESC LIMIT :most"
     attempts.expect(tx, tx.db.all(newest, parameters | {"most": min(limit, 50) or 50}))
     tried = tx.listing(rows, parameters, "+clock DESC", limit, attempts.describe)
-    held = claims.on(tx, name)
+    held: list[Claim] = [*claims.on(tx, name), *changes.inferred(tx, [name] if name else [])]
     under = "anchor = ?1 OR (anchor > ?1 || '/' AND anchor < ?1 || '0')" if name else "?1 = ''"
     recent = f"SELECT task FROM claims WHERE {under} ORDER BY expires DESC LIMIT {_CLAIMS_READ}"
     named = tx.db.column(recent, [name]) + [claim["task"] for claim in held]

@@ -170,3 +170,25 @@ def test_a_persons_change_that_is_merged_already_brings_no_warning(repo):
     repo.git("merge", "other")
     repo.write({"src/api.py": "theirs\nand more\n"})
     assert repo.run("git", "commit", "-qam", "more").stderr == ""
+
+
+def test_a_commit_is_warned_of_a_plain_edit_in_another_worktree_and_never_stopped_by_it(repo):
+    repo.agent("ann")
+    repo.api().config_set("claims.guard", "block")
+    other = repo.worktree("other")
+    repo.write({"src/api.py": "not even staged\n"})
+    other.write({"src/api.py": "theirs\n"})
+    said = other.run("git", "commit", "-qam", "change", env={"MESH_AGENT": "ann"}).stderr
+    assert "in worktree repo; the changes conflict [inferred]" in said
+    assert {claim["source"] for claim in repo.api().why("src")["claims"]} == {
+        "inferred",
+        "observed",
+    }
+
+
+def test_a_removed_worktrees_claims_go_with_it_and_a_moved_ones_stay(repo):
+    stage(repo.worktree("other"), None, "src/api.py")
+    repo.git("worktree", "move", "../other", "../moved")
+    assert kinds(repo.api(), "src/api.py") == [("logical", "laptop-user")]
+    repo.git("worktree", "remove", "--force", "../moved")
+    assert claimed(repo.api()) == []

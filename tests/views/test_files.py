@@ -126,3 +126,18 @@ def test_files_name_their_writers_and_show_gives_the_chain_of_executions(repo, t
     assert [sub["id"] for sub in first["subagents"]] == [delegated["execution"]]
     assert (second["agent_name"], second["subagents"]) == ("bob", [])
     assert bob.files(task)["checkout_name"] == "repo"
+
+
+def test_a_submitted_change_is_shown_from_its_commits_in_any_clone_that_has_them(laptop, desktop):
+    ann = laptop.agent("ann")
+    task = ann.task_start(ann.task_create("task")["id"])["id"]
+    laptop.git("switch", "-qc", "work")
+    revision = laptop.commit({"src/api.py": "submitted\n", ".env": "A=1\n"}, agent="ann")
+    ann.task_submit(task)
+    laptop.git("push", "origin", "work")
+    laptop.commit({"later.py": "another task's\n"})
+    desktop.git("fetch")
+    for clone in (laptop, desktop):
+        found = clone.api().files(task, diff=True)
+        assert found["submitted"] == revision and "+submitted" in found["lines"]
+        assert not any("later.py" in line or "A=1" in line for line in found["lines"])
