@@ -25,6 +25,11 @@ keep() {
 
 # Whether the git that runs this hook is one that stages edits. macOS has no /proc.
 is_staging() {
+	called=
+	{ read -r called <"/proc/$PPID/cmdline"; } 2>/dev/null # drops the NULs, and needs no fork
+	case $called in
+	gitstatus* | gitcommit* | gitcheckout* | gitswitch* | gitdiff* | gitrebase* | gitreset*) return 1 ;;
+	esac
 	for word in $({
 		command -p tr '\000' ' ' <"/proc/$PPID/cmdline" || command -p ps -ww -o args= -p "$PPID"
 	} 2>/dev/null); do

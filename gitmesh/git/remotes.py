@@ -21,6 +21,7 @@ def refspecs(repo: Repo) -> dict[str, list[str]]:
 def set_refspecs(repo: Repo, wanted: dict[str, list[str]]) -> None:
     """Make these the only mesh refspecs. The user's own stay as they are."""
     present = refspecs(repo)
+    wanted = {remote: _implied(repo, remote) + added for remote, added in wanted.items()}
     if present == wanted:
         return
     for remote in present:
@@ -28,3 +29,12 @@ def set_refspecs(repo: Repo, wanted: dict[str, list[str]]) -> None:
     for remote, added in wanted.items():
         for refspec in added:
             repo.git("config", "--add", f"remote.{remote}.fetch", refspec)
+
+
+def _implied(repo: Repo, remote: str) -> list[str]:
+    """With no refspec, as in a bare clone, git fetches and pulls HEAD. Ours must not end that."""
+    if repo.ask("config", "--get-all", f"remote.{remote}.fetch", "!/mesh-remotes/") is not None:
+        return []
+    # A bare clone's HEAD is the remote's. If that is unborn, naming it would fail every fetch.
+    born = repo.ask("rev-parse", "-q", "--verify", "main-worktree/HEAD")
+    return [f"+HEAD:refs/mesh-remotes/{remote}/HEAD"] if born else []

@@ -134,7 +134,11 @@ def ignored(repo: Repo, paths: Iterable[str]) -> set[str]:
 def mid_operation(repo: Repo) -> bool:
     """Whether git is part way through a merge or rebase, whose changes are nobody's edits."""
     marks = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
-    return any(os.path.exists(f"{repo.git_dir}/{mark}") for mark in marks)
+    if any(os.path.exists(f"{repo.git_dir}/{mark}") for mark in marks):
+        return True
+    # With reftable, CHERRY_PICK_HEAD is no file. The pick's message still is.
+    likely = all(os.path.exists(f"{repo.git_dir}/{name}") for name in ("MERGE_MSG", "reftable"))
+    return likely and bool(repo.ask("rev-parse", "-q", "--verify", "CHERRY_PICK_HEAD"))
 
 
 def committed_since(repo: Repo, revision: str | None) -> set[str]:

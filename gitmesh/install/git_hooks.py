@@ -65,6 +65,14 @@ def _unconfigured(repo: Repo) -> list[str]:
     ]
 
 
+def _switched_off(repo: Repo) -> list[str]:
+    """The settings by which the user has git skip every configured hook of an event."""
+    asked = ("--show-scope", "--bool", "--get-regexp", rf"^hook\.({'|'.join(HOOKS)})\.enabled$")
+    entries = (entry.split() for entry in (repo.ask("config", *asked) or "").splitlines())
+    last = {key: value for scope, key, value in entries if scope != "command"}
+    return [key for key, value in last.items() if value == "false"]
+
+
 def _directory(checkout: Repo) -> str:
     listed = checkout.ask("config", "--show-scope", "--type=path", "--get-all", "core.hooksPath")
     scoped = (entry.partition("\t") for entry in (listed or "").splitlines())
@@ -81,6 +89,7 @@ def install(edits: Edits, repo: Repo, program: str) -> list[str]:
     checkouts = repo.worktrees()
     if has_config_hooks(repo):
         notes = _configure(edits, repo)
+        notes += [f"git skips a hook until you unset {key}." for key in _switched_off(repo)]
     else:
         notes = [_add_line(edits, each, hook) for each in checkouts or [repo] for hook in HOOKS]
     for checkout in checkouts if not edits.dry_run else ():
@@ -197,7 +206,7 @@ def unobserved(repo: Repo) -> list[Repo]:
     """The checkouts in which this git would not run all of the mesh's hooks."""
     if program(repo) is None:
         return repo.worktrees()
-    if not _unconfigured(repo) and has_config_hooks(repo):
+    if not _unconfigured(repo) and has_config_hooks(repo) and not _switched_off(repo):
         return []
     return [checkout for checkout in repo.worktrees() if _lineless(checkout)]
 

@@ -124,7 +124,7 @@ def _configure(gate: Gate, edits: Edits, wanted: Json) -> None:
         shown = " ".join(value) if isinstance(value, list) else "true" if value is True else value
         edits.note(f"unset {key}" if value is None else f"set {key} to {shown}")
     if remote and remote not in remotes.refspecs(repo):
-        edits.note(f"added two fetch refspecs to remote {remote}")
+        edits.note(f"added the fetch refspecs to remote {remote}")
     # The mesh's commits are dated 1970, so the default would offer them last, after every branch.
     if negotiate := remote and repo.ask("config", _NEGOTIATION) is None:
         edits.note(f"set git's {_NEGOTIATION} to skipping")

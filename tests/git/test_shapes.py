@@ -14,6 +14,7 @@ SETTINGS = """
 [submodule]\nrecurse = true\n[transfer]\nfsckObjects = true\n[i18n]\ncommitEncoding = latin1
 [diff]\nrelative = true\nrenames = copies\nnoprefix = true\nexternal = false
 [status]\nshowUntrackedFiles = no\nshowStash = true\nshort = true\nbranch = true
+[remote "origin"]\npruneTags = true\ntagOpt = --tags
 [safe]\nbareRepository = explicit\n[user]\nuseConfigOnly = true\n[column]\nui = always
 """
 
@@ -68,6 +69,18 @@ def submodule(computer, origin):
     return Checkout(computer, outer.path / "inner")
 
 
+def borrowing(computer, origin):
+    return computer.clone(origin, f"--reference={origin.path}", init=False)
+
+
+def relative_worktree(computer, origin):
+    """A git that has no relative paths ignores the setting."""
+    configure(computer, "[worktree]\nuseRelativePaths = true\n")
+    clone = computer.clone(origin)
+    clone.git("config", "extensions.worktreeConfig", "true")
+    return clone.worktree("linked")
+
+
 def separate_git_dir(computer, origin):
     return computer.clone(origin, f"--separate-git-dir={computer.home}/elsewhere", init=False)
 
@@ -85,7 +98,7 @@ def signing(computer, origin):
 
 def opinionated(computer, origin):
     configure(computer, SETTINGS)
-    computer.env |= {"LANGUAGE": "de", "LANG": "de_DE.UTF-8", "GIT_TRACE": "/dev/null"}
+    computer.env |= {"LANGUAGE": "de", "GIT_TRACE": "/dev/null"}
     clone = computer.clone(origin, init=False)
     clone.git("tag", "-a", "-m", "private", "private", "HEAD")
     return clone
@@ -99,6 +112,7 @@ SHAPES = {
     "detached": cloned(then="switch --detach"),
     **{make.__name__: make for make in (reftable, bare_with_worktrees, moved, submodule)},
     **{make.__name__: make for make in (separate_git_dir, nameless, signing, opinionated)},
+    **{make.__name__: make for make in (borrowing, relative_worktree)},
 }
 AUTHOR = ("-c", "user.name=a", "-c", "user.email=a@example.invalid", "-c", "commit.gpgSign=false")
 
