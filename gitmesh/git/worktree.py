@@ -1,7 +1,5 @@
 """What a checkout holds now. Nothing here takes `index.lock` or changes a file."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterable
