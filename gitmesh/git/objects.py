@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,7 +48,8 @@ class Objects:
 
     def __init__(self, repo: Repo, scratch: str | None = None, others: Sequence[Repo] = ()) -> None:
         self.repo = repo
-        self.odb = pygit2.Odb(scratch or f"{repo.common_dir}/objects")
+        self._directory = scratch or f"{repo.common_dir}/objects"
+        self.odb = pygit2.Odb(self._directory)
         for common_dir in {other.common_dir for other in (repo, *others)} if scratch else ():
             self.odb.add_disk_alternate(f"{common_dir}/objects")
         self.git = pygit2.Repository()
@@ -72,7 +74,7 @@ class Objects:
 
     def write(self, content: bytes) -> str:
         try:
-            return str(self.odb.write(ObjectType.BLOB, content))
+            return self._shared(self.odb.write(ObjectType.BLOB, content))
         except pygit2.GitError as error:
             raise _unwritten(error) from None
 
@@ -106,7 +108,7 @@ class Objects:
     def with_files(self, tree: str | None, files: Mapping[str, tuple[str, int] | None]) -> str:
         """A tree like `tree`, with each path set to a blob and mode, or removed."""
         try:
-            return str(self._edit(self.tree(tree) if tree else None, files).write())
+            return self._shared(self._edit(self.tree(tree) if tree else None, files).write())
         except pygit2.GitError as error:
             raise _unwritten(error) from None
 
@@ -127,10 +129,19 @@ class Objects:
             there = builder.get(name)
             child = self._edit(there if isinstance(there, pygit2.Tree) else None, inner)
             if len(child):
-                builder.insert(name, child.write(), FileMode.TREE)
+                builder.insert(name, self._shared(child.write()), FileMode.TREE)
             elif isinstance(there, pygit2.Tree):
                 builder.remove(name)
         return builder
+
+    def _shared(self, written: pygit2.Oid) -> str:
+        """libgit2 ignores `core.sharedRepository`, and would lock the group's gits out."""
+        oid, mode = str(written), os.stat(self._directory).st_mode
+        with suppress(OSError):  # the directory is another user's, or the object is in a pack
+            os.chmod(f"{self._directory}/{oid[:2]}", mode)
+        with suppress(OSError):
+            os.chmod(f"{self._directory}/{oid[:2]}/{oid[2:]}", mode & 0o444)
+        return oid
 
     def tree(self, oid: str) -> pygit2.Tree:
         """The tree with this id, or of this commit."""
