@@ -17,7 +17,7 @@ from gitmesh.store.session import Session
 _BATCH = 256 << 10  # bytes
 # Ids arrive in random order, and past this many their indexes outgrow SQLite's usual cache.
 _LONG = 150_000
-_LONG_CACHE = 140_000  # KiB
+_LONG_CACHE = 115_000  # KiB
 _Found = tuple[int | None, bytes | None]  # a commit's number, and one of its lines
 
 
