@@ -83,15 +83,30 @@ def regex(text: str) -> str:
 
     Callers keep the result, so that matching does not import pathspec.
     """
+    import warnings
+
     from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
     if text.count("*") > limits.WILDCARDS:
         return ""
     try:
-        compiled = GitIgnoreBasicPattern(text)
-    except (ValueError, re.error):
+        with warnings.catch_warnings(action="error"):
+            compiled = GitIgnoreBasicPattern(text)
+    except (ValueError, Warning, re.error):
         return ""
-    return str(compiled.regex.pattern) if compiled.include and compiled.regex else ""
+    return (
+        _without_backtracking(compiled.regex.pattern) if compiled.include and compiled.regex else ""
+    )
+
+
+def _without_backtracking(expression: str) -> str:
+    """Between two stars in one name, the first place that fits is as good as any later one."""
+    star = "[^/]*"
+    first, *rest = expression.split(star)
+    for number, fixed in enumerate(rest, 1):
+        between = number < len(rest) and "/" not in fixed.replace("[^/]", "")
+        first += f"(?>{star}?{fixed})" if between else star + fixed
+    return first
 
 
 def covers(name: str, expression: str | None, path: str) -> bool:
@@ -109,7 +124,7 @@ def ancestors(path: str) -> list[str]:
 
 def roll_up(names: Iterable[str]) -> list[str]:
     """At most the limit of paths: where there are more, crowded directories stand for theirs."""
-    rolled = set(names)
+    rolled = set(filter(limits.is_path, names))
     while len(rolled) > limits.PATHS:
         groups: dict[str, list[str]] = {}
         for name in rolled:

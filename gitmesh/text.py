@@ -48,7 +48,9 @@ _SECRETS = (
         r"[\"']?)(?!\[masked|\$)[^\s\"'&,;()]{8,}",
     ),
 )
-_SECRET_NAME = r"(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|API_?KEY|_(KEY|PASS|PAT|DSN)$"
+_SECRET_NAME = (
+    r"(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|API_?KEY|_(KEY|PASS|PAT|DSN)$"
+)
 _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 
 

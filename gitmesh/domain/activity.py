@@ -37,7 +37,7 @@ def close_turn(tx: Tx, execution: str) -> tuple[Json | None, Json | None]:
 
 
 def writers(tx: Tx, checkout: str, path: str) -> list[str] | None:
-    """Who has written a file since it was last committed, in order. None if that is not known."""
+    """The parties that have written a file since its last commit, in order. None if unknown."""
     found: list[str] | None = tx.marks.get(f"writers {checkout} {path}")
     return found
 
@@ -45,8 +45,8 @@ def writers(tx: Tx, checkout: str, path: str) -> list[str] | None:
 def note_writer(tx: Tx, checkout: str, paths: Iterable[str]) -> None:
     for path in islice(paths, limits.PATHS):
         known = writers(tx, checkout, path) or []
-        if tx.actor.id not in known:
-            tx.marks.set(f"writers {checkout} {path}", [*known, tx.actor.id])
+        if tx.actor.party not in known:
+            tx.marks.set(f"writers {checkout} {path}", [*known, tx.actor.party])
 
 
 def note_committed(tx: Tx, checkout: str, paths: Iterable[str]) -> None:

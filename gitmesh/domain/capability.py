@@ -11,6 +11,7 @@ from gitmesh.errors import Ambiguous, NotFound, Refused
 from gitmesh.events import Caller
 from gitmesh.records import ids
 from gitmesh.store.index import Row
+from gitmesh.store.marks import Marks
 
 if TYPE_CHECKING:
     from gitmesh.domain.bodies import ExecutionContinued, ExecutionStarted
@@ -33,13 +34,28 @@ def admit(tx: Tx, caller: Caller, *, cleared: bool = False) -> None:
     agent, execution = _identify(tx, caller)
     if caller.agent or caller.client:
         tx.actor = _actor(tx, agent, execution, caller)
+    owed = tx.actor.conversation and not tx.actor.tainted and _owes_taint(tx)
     if tx.session.lock is None:
+        tx.actor.tainted |= bool(owed)
         return
     if tx.actor.is_person or execution is None:
         computers.introduce(tx)
         agents.introduce_person(tx)
     if not tx.actor.is_person:
         _attend(tx, caller, agent, execution, cleared)
+        if owed or (execution is None and _owes_taint(tx)):
+            executions.taint(tx)
+
+
+def owe_taint(marks: Marks, caller: Caller) -> None:
+    """A hook saw outside content reach a conversation, and could not record that."""
+    marks.set(f"taint {_execution_key(caller, None)}", True)
+
+
+def _owes_taint(tx: Tx) -> bool:
+    keys = (mark.removeprefix("taint ") for mark in tx.marks.starting("taint "))
+    owing = {ids.derive(ids.EXECUTION, tx.store.public_key, key) for key in keys}
+    return (tx.actor.parent or tx.actor.execution) in owing
 
 
 def is_due(tx: Tx, caller: Caller) -> bool:
@@ -203,8 +219,9 @@ def _start(tx: Tx, caller: Caller, agent: Row, links: dict[str, str]) -> Row:
 def _neighbours(tx: Tx, caller: Caller) -> list[Row]:
     """The latest conversations of this client in this checkout."""
     sql = f"""SELECT *, {executions.SEEN} AS seen FROM executions
-        WHERE checkout = ? AND client = ? AND parent IS NULL ORDER BY started DESC LIMIT 50"""
-    rows = tx.db.all(sql, [checkouts.id_of(tx), caller.client])
+        WHERE checkout = ? AND client = ? AND computer = ? AND parent IS NULL
+        ORDER BY started DESC LIMIT 50"""
+    rows = tx.db.all(sql, [checkouts.id_of(tx), caller.client, tx.computer])
     return sorted(rows, key=lambda row: -row["seen"])
 
 

@@ -31,7 +31,8 @@ def add(
     made = []
     for typed in patterns:
         repo, path, is_pattern = paths.pattern(tx.repo, tx.cwd, typed)
-        _refuse_exact(tx, overlaps.against(tx, repo, path, _meeting(tx, repo, path, is_pattern)))
+        met = overlaps.against(tx, repo, path, _meeting(tx, repo, path, is_pattern))
+        _refuse_exact(tx, overlaps.unfinished(tx, repo, met))
         body: ClaimMade = {"path": path, "checkout": checkouts.introduce(tx, repo), "ttl": ttl}
         body |= {"explicit": True, "pattern": is_pattern}
         made.append(claims.make(tx, body, tasks.current(tx)))
@@ -78,10 +79,10 @@ def list_claims(tx: Tx, *, limit: int = 50) -> Json:
 def release(tx: Tx, patterns: Sequence[str] = ()) -> Json:
     """Release the caller's claims: all, or those that match. A person may release another's."""
     everyone = claims.live(tx)
-    chosen = [] if patterns else [claim for claim in everyone if claim["agent"] == tx.actor.id]
+    chosen = [] if patterns else [claim for claim in everyone if _is_own(tx, claim)]
     for typed in text.several(patterns):
         matching = _matching(tx, everyone, typed)
-        own = [claim for claim in matching if claim["agent"] == tx.actor.id]
+        own = [claim for claim in matching if _is_own(tx, claim)]
         if not matching:
             raise NotFound(f"no live claim matches {typed[:200]!r}", "`mesh claim list` shows them")
         if not own and not tx.actor.is_person:
@@ -92,6 +93,11 @@ def release(tx: Tx, patterns: Sequence[str] = ()) -> Json:
         for claim in released:
             tx.record("claim.released", claim, {})
     return listed(list(released.values()))
+
+
+def _is_own(tx: Tx, claim: Row) -> bool:
+    mine = tx.actor.conversation is None or overlaps.party(tx, claim) == tx.actor.conversation
+    return mine and claim["agent"] == tx.actor.id
 
 
 def _matching(tx: Tx, everyone: list[Row], typed: str) -> list[Row]:

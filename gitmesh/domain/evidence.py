@@ -133,4 +133,6 @@ def command_key(command: str) -> str:
         and words[1] in ("-c", "-lc")
     ):
         return command_key(words[2])
-    return " ".join(word for word in words if word != "2>&1")
+    # A quoted operator is an argument: `true '&&' false` is not `true && false`.
+    literal = {word for word in words if not word.strip("&|;<>") and f"'{word}'" in command}
+    return " ".join(f"'{word}'" if word in literal else word for word in words if word != "2>&1")

@@ -20,7 +20,7 @@ _STATED = ("checkout", "client", "model", "conversation", "parent", "pid")
 def _fold(db: Db, entity: str, records: list[Record]) -> None:
     db.execute("DELETE FROM executions WHERE id = ?", [entity])
     first = next((record for record in records if record.kind == "execution.started"), None)
-    if first is None:
+    if first is None or first.execution != entity:
         return
     row = {field: first.body.get(field) for field in _STATED}
     row |= {"started": first.at, "ended": None, "cause": None, "tainted": False}

@@ -112,7 +112,10 @@ def _require_free(tx: Tx, task: Row, *, takeover: bool) -> None:
     elif task["reserved_for"] not in (None, tx.actor.id):
         quiet = tx.now - max(agents.last_seen(tx, task["reserved_for"]) or 0, task["at"])
         if not (forced or (takeover and quiet >= tx.config.duration("tasks.stale_after"))):
-            raise Conflict(f"task {name} is reserved for {tx.name(task['reserved_for'])}", _NEXT)
+            raise Conflict(
+                f"task {name} is reserved for {text.word(tx.name(task['reserved_for']) or '')}",
+                _NEXT,
+            )
 
 
 def lost_to_remote(tx: Tx, task: str, hold: str | None) -> Conflict | None:

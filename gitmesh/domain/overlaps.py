@@ -6,8 +6,9 @@ import json
 from collections.abc import Iterable, Sequence
 
 from gitmesh import paths, text
-from gitmesh.domain import checkouts, claims, executions
+from gitmesh.domain import activity, checkouts, claims, executions
 from gitmesh.domain.tx import Tx
+from gitmesh.git import refs
 from gitmesh.git.repo import Repo
 from gitmesh.records import clock, ids
 from gitmesh.records.envelope import Json
@@ -57,6 +58,27 @@ def against(tx: Tx, repo: Repo, path: str, others: Iterable[Claim]) -> list[Over
             party = (claim["agent"], claim["checkout"], claim["path"])
             found.setdefault(party, Overlap(path, kind, claim))
     return list(found.values())
+
+
+def unfinished(tx: Tx, repo: Repo, found: Iterable[Overlap]) -> list[Overlap]:
+    """Those worth interrupting for. A person's commit that `repo` already has is not."""
+
+    def is_finished(claim: Claim) -> bool:
+        if claim["agent"][0] != ids.PERSON or claim["explicit"] or claim["expires"] is None:
+            return False
+        there = checkouts.get(tx, claim["checkout"])
+        if not (there and there["revision"] and there["clock"] > claim["clock"]):
+            return False
+        if claim["agent"] in (activity.writers(tx, claim["checkout"], claim["path"]) or ()):
+            return False
+        return there["id"] == checkouts.id_of(tx, repo) or refs.contains(repo, there["revision"])
+
+    return [overlap for overlap in found if not is_finished(overlap.claim)]
+
+
+def party(tx: Tx, claim: Claim) -> str:
+    """Who holds a claim: a conversation, or else an agent or person."""
+    return _conversation(tx, claim) or claim["agent"]
 
 
 def neighbors(tx: Tx, repo: Repo, names: Sequence[str], others: Iterable[Claim]) -> list[Overlap]:
@@ -114,7 +136,7 @@ def of_caller(tx: Tx) -> list[Overlap]:
             found.append(overlap)
         elif is_mine(overlap.claim):
             found.append(Overlap(overlap.path, overlap.kind, claim))
-    return found + neighbors(tx, tx.repo, names, others)
+    return unfinished(tx, tx.repo, found + neighbors(tx, tx.repo, names, others))
 
 
 def _near(one: Claim, other: Claim) -> bool:

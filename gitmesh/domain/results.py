@@ -58,6 +58,12 @@ def describe(tx: Tx, row: Row) -> Json:
     }
 
 
+def passed_since(tx: Tx, command: str, moment: int) -> bool:
+    """Whether the caller has had a pass of `command` since then."""
+    sql = "SELECT 1 FROM results WHERE key = ? AND clock > ?2 AND at > ?2 AND by = ?"
+    return bool(tx.db.one(sql, [evidence.command_key(command), moment, tx.actor.id]))
+
+
 def latest(tx: Tx, command: str) -> Json | None:
     """A pass of `command` on this very content if there is one, and otherwise the last pass."""
     key = evidence.command_key(command)

@@ -51,6 +51,11 @@ class Actor:
         self.parent: str | None = execution["parent"] if execution else None
         self.tainted = False
 
+    @property
+    def party(self) -> str:
+        """Two conversations of one agent are as separate as two agents."""
+        return self.conversation or self.id
+
 
 class Person(Actor):
     """Asking git who this is takes a process, so it waits until something needs to know."""
@@ -180,9 +185,8 @@ class Tx:
     def name(self, entity: str | None) -> str | None:
         """What an agent, person, computer or checkout is called; for anything else, its id."""
         if entity and entity not in self._names:
-            self._names[entity] = (
-                self.db.value(_NAMES.get(entity[0], _ACTOR_NAME), [entity]) or entity
-            )
+            found = self.db.value(_NAMES.get(entity[0], _ACTOR_NAME), [entity])
+            self._names[entity] = text.one_line(found or "") or entity
         return entity and self._names[entity]
 
     def remember(self, entity: str, name: str) -> None:

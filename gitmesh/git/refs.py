@@ -120,6 +120,11 @@ def merge_base(repo: Repo, one: str, *others: str) -> str | None:
     return repo.ask("merge-base", "--end-of-options", one, *others)
 
 
+def contains(repo: Repo, commit: str) -> bool:
+    """Whether HEAD has `commit` in its history."""
+    return not repo.run("merge-base", "--is-ancestor", commit, "HEAD", env=OFFLINE).returncode
+
+
 def default_branches(repo: Repo, remote: str) -> list[str]:
     """The default branch: as the remote has it, then as this clone has it, where each exists."""
     tracking = f"refs/remotes/{remote}/"

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 
 from gitmesh import config, text
+from gitmesh.domain import capability
 from gitmesh.errors import Ambiguous, BadConfig, MeshError, Refused
 from gitmesh.events import Event, Reply
 from gitmesh.git.repo import Repo
 from gitmesh.store import faults
+from gitmesh.store.marks import Marks
 from gitmesh.store.store import Backlog
 
 # A caller without capability, or an index that is catching up, is not a fault of the hook's.
@@ -26,6 +28,8 @@ def note(repo: Repo, hook: str, error: Exception) -> None:
 
 def reply(repo: Repo, hook: str, event: Event, error: Exception) -> Reply:
     note(repo, hook, error)
+    if event.external or text.TAINT_MARKER in event.output:
+        capability.owe_taint(Marks(repo.mesh_dir), event.caller)
     cause = text.quote(text.mask(_cause(error))[0], 300)
     if event.kind == "before_push":
         return Reply(f"[mesh] warning: nothing was published: {cause}; see `mesh doctor`")

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Sequence
 
 _RUNNERS = {"uv", "poetry", "pdm", "hatch", "pipenv", "pnpm", "bundle", "npx", "bunx", "uvx"}
+_OPERATORS = ("&&", "||", ";", "|", "|&", "&")
 _WRAPPER = r"\w+=.*|-.*|\d+[smh]?|env|time|timeout|nice|run|exec|python[\d.]*"
 
 
@@ -15,23 +16,30 @@ def recognise(command: str, checks: Sequence[str]) -> tuple[bool, bool]:
     """Whether `command` runs a check, and whether nothing after it can mask its exit status."""
     if not any(check.split()[0] in command for check in checks) or len(command) > 4096:
         return False, False
-    lexer = shlex.shlex(command.strip().replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
     try:
-        words = list(lexer)
+        words = _words(command)
     except ValueError:
         return False, False
-    found, decisive = False, False
+    found, decisive, before = False, False, ""
     simple: list[str] = []
     for word in [*words, "&&"]:
-        if word not in ("&&", "||", ";", "|", "|&", "&"):
+        if word not in _OPERATORS:
             simple.append(word)
             continue
         if _is_check(simple, checks):
-            found = decisive = True
+            found, decisive = True, before != "||"
         decisive &= word == "&&"
-        simple = []
+        simple, before = [], word
     return found, decisive
+
+
+def _words(command: str) -> list[str]:
+    """With each line's end as a `;`, and without comments or parentheses."""
+    script = re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", command.replace("\\\n", " "))
+    script = re.sub(r"(&&|\|)\s*\n", r"\1 ", script).strip().replace("\n", " ; ")
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return [bare for word in lexer if (bare := word.strip("()"))]
 
 
 def _is_check(words: list[str], checks: Sequence[str]) -> bool:

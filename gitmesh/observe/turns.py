@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from gitmesh import paths, text
+from gitmesh import files, paths, text
 from gitmesh.domain import activity, checkouts, claims, executions, tasks
 from gitmesh.domain.tx import Tx
 from gitmesh.events import Event
 from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
 from gitmesh.observe import writes
-from gitmesh.records import ids
+from gitmesh.records import ids, limits
 from gitmesh.records.envelope import Json
 
 if TYPE_CHECKING:
@@ -41,11 +42,22 @@ def start(tx: Tx, *, prompt: str | None = None, held: bool = False) -> Json:
     """What has changed before the turn, a person's edits too, is not the agent's."""
     status = worktree.status(tx.repo)
     stamps = {name: worktree.stamp(tx.repo, name) for name in status.changed}
-    baseline = {"root": tx.repo.root, "revision": status.revision, "stamps": stamps}
+    sums = {name: _checksum(tx.repo, name) for name in list(stamps)[: limits.PATHS]}
+    baseline = {"root": tx.repo.root, "revision": status.revision, "stamps": stamps, "sums": sums}
     turn = {"run": ids.new(ids.RUN), "at": tx.now, "prompt": prompt, "held": held}
-    turn["task"] = tasks.current(tx)
+    # A subagent may work on after its parent has stopped. No stop will end that turn.
+    turn |= {"task": tasks.current(tx), "background": tx.actor.parent is not None}
     activity.open_turn(tx, _owner(tx), turn, baseline)
     return turn
+
+
+def _checksum(repo: Repo, name: str) -> int | None:
+    """By which a small file that a stash took away and brought back is seen to be the same."""
+    from zlib import crc32
+
+    path = f"{repo.root}/{name}"
+    small = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < 256 << 10
+    return crc32(files.read(path) or b"") if small else None
 
 
 def count(tx: Tx, event: Event) -> list[Step]:
@@ -61,6 +73,8 @@ def count(tx: Tx, event: Event) -> list[Step]:
     if event.kind == "after_write":
         for _, names in writes.located(tx, event):
             tx.marks.set(f"{run} wrote {ids.derive(ids.RECORD, *names)}", names)
+    if "merge --squash" in (event.command or ""):
+        tx.marks.set(f"{run} squashed", True)
     return _check(tx, event, run) if event.command else []
 
 
@@ -74,7 +88,7 @@ def _check(tx: Tx, event: Event, run: str) -> list[Step]:
 
     command = runs.command_line(tx, event.command or "")
     status = event.exit_status if decisive else None
-    last: Json = {"command": command, "exit_status": status}
+    last: Json = {"command": command, "exit_status": status, "at": tx.now}
     if status is not None:
         tx.marks.add(f"{run} {'failed' if status else 'passed'} {command}")
     if status:
@@ -95,20 +109,22 @@ def end(tx: Tx, event: Event) -> list[Step]:
         return []
     written = {name for key, names in tally.items() if key.startswith("wrote ") for name in names}
     steps: list[Step] = []
-    # By the next prompt, a person may have edited too.
-    root = baseline and event.kind != "prompt" and baseline["root"]
-    if baseline and root and (repo := Repo.around(root, tx.repo.env)):
-        loose = _shell_writes(tx, repo, baseline) - written
-        steps += _infer(tx, repo, loose, written, turn["at"]) if loose else []
+    if baseline and baseline["root"] and (repo := Repo.around(baseline["root"], tx.repo.env)):
+        if "squashed" not in tally and (loose := _shell_writes(tx, repo, baseline) - written):
+            # By the next prompt, a person may have edited too.
+            shared = event.kind == "prompt" or _was_shared(
+                tx, checkouts.id_of(tx, repo), turn["at"]
+            )
+            steps += _infer(tx, repo, loose, written, shared=shared)
         if tally:
             tx.marks.set(f"ended {checkouts.id_of(tx, repo)} {_owner(tx)}", tx.now)
     return [*steps, partial(_journal, turn=turn, tally=tally, event=event, names=written)]
 
 
-def _infer(tx: Tx, repo: Repo, loose: set[str], written: set[str], since: int) -> list[Step]:
+def _infer(tx: Tx, repo: Repo, loose: set[str], written: set[str], *, shared: bool) -> list[Step]:
     """Claim the shell's writes: as the agent's, adding to `written`, or else as the checkout's."""
     here = checkouts.id_of(tx, repo)
-    if shared := _was_shared(tx, here, since):
+    if shared:
         loose = {name for name in loose if not activity.writers(tx, here, name)}
     else:
         activity.note_writer(tx, here, loose)
@@ -124,7 +140,10 @@ def _shell_writes(tx: Tx, repo: Repo, baseline: Json) -> set[str]:
     names = set(status.changed)
     if status.revision != baseline["revision"]:
         names |= worktree.committed_since(repo, baseline["revision"])
-    return set(claims.claimable(tx, (n for n in names if worktree.stamp(repo, n) != before.get(n))))
+    touched = {name for name in names if worktree.stamp(repo, name) != before.get(name)}
+    sums = {name: was for name, was in baseline["sums"].items() if was and name in touched}
+    same = {name for name, was in sums.items() if _checksum(repo, name) == was}
+    return set(claims.claimable(tx, touched - same))
 
 
 def _was_shared(tx: Tx, here: str, since: int) -> bool:
@@ -137,10 +156,13 @@ def _was_shared(tx: Tx, here: str, since: int) -> bool:
 
 
 def _journal(tx: Tx, turn: Json, tally: Json, event: Event, names: set[str]) -> None:
-    from gitmesh.domain import runs
+    from gitmesh.domain import results, runs
 
     last = tally.get("last")
-    cause = (event.cause or "completed") if event.kind == "stop" else "never stopped"
+    if last and results.passed_since(tx, last["command"], last["at"]):  # through `mesh run`
+        last["exit_status"] = 0
+    unstopped = "completed" if turn["background"] else "never stopped"
+    cause = (event.cause or "completed") if event.kind == "stop" else unstopped
     body: RunEnded = {
         "outcome": _outcome(cause, last),
         "cause": "error" if event.cause == "error" else text.one_line(cause, 60),

@@ -13,6 +13,7 @@ from gitmesh.events import Event, Reply
 from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
 from gitmesh.records import ids
+from gitmesh.store.index import Row
 
 _SHOWN = 6
 
@@ -60,7 +61,10 @@ def check(
     for repo, names in written if level != "off" else ():
         for name in names:
             met = overlaps.against(tx, repo, name, claims.on_file(tx, name))
-            if not tx.actor.is_person and (level == "block" or (level == "pause" and pauses)):
+            met = overlaps.unfinished(tx, repo, met)
+            if tx.actor.is_person:
+                met = [overlap for overlap in met if not _is_handed_in(tx, overlap)]
+            elif level == "block" or (level == "pause" and pauses):
                 stopping += [overlap for overlap in met if _stops(tx, repo, overlap, level)]
             met += overlaps.against(
                 tx, repo, name, (c for c in unrecorded if claims.covers(c, name))
@@ -96,8 +100,23 @@ def _judged(tx: Tx, repo: Repo, found: list[Overlap], room: int) -> list[Overlap
         from gitmesh.domain import merging
 
         merging.judge(tx, repo, apart)
-    # A person's commit that is in this checkout already is finished work, and no news.
+    # A person's change may also have come here by a squash or a rebase.
     return [o for o in found if not (o.merge == "same" and o.claim["agent"][0] == ids.PERSON)]
+
+
+def _is_handed_in(tx: Tx, overlap: Overlap) -> bool:
+    """An agent that has stopped leaves its edits for the person to commit."""
+    theirs = executions.get(tx, overlap.claim["execution"])
+    stopped = theirs and theirs["client"] and not _is_running(tx, theirs)
+    return bool(stopped and overlap.kind == "exact" and not overlap.claim["explicit"])
+
+
+def _is_running(tx: Tx, execution: Row) -> bool:
+    return activity.turn(tx, execution["parent"] or execution["id"]) is not None
+
+
+def _own_claims(tx: Tx, path: str) -> list[Row]:
+    return [c for c in claims.on_file(tx, path) if overlaps.party(tx, c) == tx.actor.party]
 
 
 def _stops(tx: Tx, repo: Repo, overlap: Overlap, level: str) -> bool:
@@ -110,8 +129,8 @@ def _stops(tx: Tx, repo: Repo, overlap: Overlap, level: str) -> bool:
     if overlap.kind == "exact" and not overlap.claim["explicit"]:
         return _is_busy(tx, repo, overlap)
     # Only the later of two claimants is blocked, or neither could ever finish.
-    mine = [c["since"] for c in claims.on_file(tx, overlap.path) if c["agent"] == tx.actor.id]
-    return not overlap.claim["unattributed"] and overlap.claim["since"] < min(mine, default=1 << 60)
+    first = all(overlap.claim["since"] < mine["since"] for mine in _own_claims(tx, overlap.path))
+    return first and not overlap.claim["unattributed"]
 
 
 def _is_busy(tx: Tx, repo: Repo, overlap: Overlap) -> bool:
@@ -124,7 +143,8 @@ def _is_busy(tx: Tx, repo: Repo, overlap: Overlap) -> bool:
     order = activity.writers(tx, claim["checkout"], name)
     if order is None:
         return True
-    if first := next((each for each in order if each in (tx.actor.id, claim["agent"])), None):
-        return first != tx.actor.id
+    holders = {overlaps.party(tx, each) for each in (claim, *_own_claims(tx, name))}
+    if first := next((writer for writer in order if writer in holders), None):
+        return first != tx.actor.party
     theirs = executions.get(tx, claim["execution"])
-    return bool(theirs and activity.turn(tx, theirs["parent"] or theirs["id"]))
+    return bool(theirs and _is_running(tx, theirs))

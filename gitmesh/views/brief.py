@@ -76,7 +76,8 @@ def fit(head: str, sections: Sequence[Section], foot: str, budget: int) -> Fitte
     total = sum(section.total for section in sections)
     room = budget - len(head) - len(foot) - len(f"\n{_left_out(total)}\n")
     taken: list[list[str]] = [[] for _ in sections]
-    keys, tried = [], [0] * len(sections)
+    keys: list[str] = []
+    tried = [0] * len(sections)
     for first_round in (True, False):
         for number, section in enumerate(sections):
             for item in section.items[tried[number] : section.share if first_round else None]:
@@ -85,9 +86,12 @@ def fit(head: str, sections: Sequence[Section], foot: str, budget: int) -> Fitte
                     total -= 1
                     continue
                 line = f"- {item.line()}" if room > 40 else None
-                cost = len(line or "") + 1 + (0 if taken[number] else len(section.title) + 2)
-                if line and cost <= room:
-                    room -= cost
+                frame = 1 + (0 if taken[number] else len(section.title) + 2)
+                if line and not keys and len(line) + frame > room:
+                    # It would never fit, and would be counted as left out for ever.
+                    line = f"{line[: line.index(' ', 2)]} (too long for this brief)"
+                if line and len(line) + frame <= room:
+                    room -= len(line) + frame
                     taken[number].append(line)
                     keys.append(item.key)
                 elif not first_round:

@@ -40,10 +40,16 @@ class Sections:
 
     @cached_property
     def arrived(self) -> set[str]:
-        """The entities that have new records, less the caller's own in a hook."""
+        """What has new records, less the caller's own in a hook, and attempts newly in view."""
         sql = """SELECT entity FROM records NOT INDEXED CROSS JOIN authors ON n = author
-            WHERE seq > ? AND by != ?"""
-        return set(self.tx.db.column(sql, [self.since, self.tx.actor.id if self.news else ""]))
+            WHERE seq > :since AND by != :spared
+            UNION SELECT attempts.id FROM records NOT INDEXED CROSS JOIN tasks ON tasks.id = entity
+                CROSS JOIN attempts ON task = entity WHERE seq > :since AND attempts.by != :me
+                AND (kind = 'task.started' AND owner = :me
+                    OR kind = 'task.closed' AND tasks.shared)"""
+        me = self.tx.actor.id
+        parameters: Json = {"since": self.since, "me": me, "spared": me if self.news else ""}
+        return set(self.tx.db.column(sql, parameters))
 
     def _is_new(self, *entities: str | None) -> bool:
         return self.since is None or not self.arrived.isdisjoint(entities)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 
+from gitmesh import text
 from gitmesh.domain import attempts, messages, tasks
 from gitmesh.domain.tx import Tx
 from gitmesh.records import clock
@@ -53,7 +54,7 @@ def log(
     """Records, newest first. With `since`, in order of arrival, and `cursor` goes on from there."""
     place, reason = cursors.read(tx, since)
     rows = f"records WHERE {visible(tx)}"
-    parameters: Json = {"place": place, "kind": kind and kind.strip().lower()}
+    parameters: Json = {"place": place, "kind": text.one_line(kind or "").lower()}
     if place is not None:
         rows += " AND seq > :place"
     if kind:

@@ -70,7 +70,7 @@ def _is_open(tx: Tx, claim: Claim, met: Overlap) -> bool:
     if met.kind != "exact" or claim["explicit"] or met.claim["explicit"]:
         return True
     writers = activity.writers(tx, claim["checkout"], met.path)
-    return writers is None or {claim["agent"], met.claim["agent"]} <= set(writers)
+    return writers is None or all(overlaps.party(tx, c) in writers for c in (claim, met.claim))
 
 
 def _judge(tx: Tx, pairs: list[tuple[Claim, Overlap]]) -> None:

@@ -203,3 +203,12 @@ def test_two_concurrent_successors_show_as_a_conflict(laptop, desktop):
         clone.api().sync()
     assert laptop.api().show(one)["conflicts_with"] == [two]
     assert f"in conflict with {one}" in desktop.api().brief()["text"]
+
+
+def test_a_quoted_operator_does_not_pass_for_the_verify_command(repo):
+    ann = repo.agent("ann")
+    task = ann.task_start(ann.task_create("task", verify="true && false")["id"])["id"]
+    repo.write({"fixture/.Git/x": "a path that no record may hold\n"})
+    assert ann.run(["true", "&&", "false"])["outcome"] == "passed"
+    with pytest.raises(Conflict):
+        ann.task_close(task)

@@ -84,3 +84,13 @@ def test_an_agent_that_has_left_the_repository_is_still_seen_writing_into_it(rep
     home = repo.computer.home
     hook(repo, "PostToolUse", writing(repo) | {"cwd": str(home)}, cwd=home)
     assert [claim["body"]["path"] for claim in repo.records("claim.made")] == ["src/api.py"]
+
+
+def test_taint_is_not_lost_when_the_hook_cannot_record_it(repo):
+    agent = Conversation(with_client(repo), "one").begin()
+    repo.write({".gitmesh.toml": "<<<<<<< HEAD\n"})
+    hook(repo, "PostToolUse", {"tool_name": "WebFetch", "tool_input": {}, "tool_response": {}})
+    repo.write({".gitmesh.toml": None})
+    assert agent.me["under_taint"]
+    assert agent.mesh.task_create("after the page")["tainted"]
+    assert len(repo.records("execution.tainted")) == 1

@@ -84,3 +84,21 @@ def test_the_first_write_to_a_file_gives_the_decisions_and_attempts_that_touch_i
     said = agent.write("src/api.py")
     assert decision in said and attempt in said
     assert agent.write("src/api.py", "again\n") == ""
+
+
+def test_attempts_are_news_to_whoever_starts_their_task_or_when_they_are_shared(repo, agent):
+    bob = repo.agent("bob")
+    tasks = [bob.task_create(title)["id"] for title in ("taken", "shared")]
+    taken, shared = (bob.attempt_add("no use", task=task)["id"] for task in tasks)
+    assert agent.tool() == ""
+    agent.mesh.task_start(tasks[0])
+    assert taken in agent.tool()
+    bob.task_close(tasks[1], share=True)
+    assert shared in agent.tool()
+
+
+def test_a_message_too_long_for_the_budget_is_offered_by_its_id(repo, agent):
+    repo.api().config_set("brief.budget", "200")
+    message = repo.api().mail_send("claude-1", "word " * 100)["id"]
+    assert message in agent.tool()
+    assert agent.tool() == ""

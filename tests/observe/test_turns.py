@@ -86,6 +86,11 @@ def test_a_turn_that_was_cut_off_is_interrupted_and_not_briefed_as_a_dead_end(re
         ("npm run test || true", (True, False)),
         ("cargo test; echo done", (True, False)),
         ("pytest\nls", (True, False)),
+        ("pytest -q # all\necho done", (True, False)),
+        ("# run them\ncd api &&\n  pytest \\\n -q", (True, True)),
+        ("pytest $(ls tests); echo done", (True, False)),
+        ("(cd sub && pytest); true", (True, False)),
+        ("true || pytest", (True, False)),
         ("grep pytest pyproject.toml", (False, False)),
         ("pip install pytest", (False, False)),
         ("git commit -m 'make test pass'", (False, False)),
@@ -95,3 +100,20 @@ def test_a_turn_that_was_cut_off_is_interrupted_and_not_briefed_as_a_dead_end(re
 )
 def test_which_commands_are_checks_and_whose_exit_status_it_is(command, expected):
     assert recognise(command, KEYS["checks.commands"].default) == expected
+
+
+def test_a_failure_that_mesh_run_then_showed_to_be_mended_is_no_attempt(repo, agent):
+    repo.api().config_set("checks.commands", "true")
+    agent.shell("true", 1)
+    agent.mesh.run(["true"])
+    agent.stop()
+    assert (runs(repo)[-1]["outcome"], attempts(repo)) == ("passed", [])
+
+
+def test_a_subagent_that_works_on_after_the_stop_cuts_no_turn_off(repo, agent):
+    child = agent.subagent("child")
+    child.start()
+    agent.stop()
+    child.write("src/api.py")
+    agent.prompt()
+    assert ([run["outcome"] for run in runs(repo)], attempts(repo)) == (["completed"] * 2, [])

@@ -149,3 +149,50 @@ def test_a_thousand_edits_to_ten_files_make_tens_of_records(repo, later):
     agent.stop()
     assert len(repo.records("claim.made")) == 20
     assert len(repo.records()) - before < 30
+
+
+def test_a_persons_commit_that_the_checkout_has_interrupts_nobody(repo):
+    repo.api().config_set("claims.guard", "block")
+    behind = repo.worktree("behind")
+    repo.commit({"src/api.py": "the person's\n"})
+    assert Conversation(behind, "behind").begin().guard("src/api.py").block
+    here, after = (
+        Conversation(each, each.path.name).begin() for each in (repo, repo.worktree("after"))
+    )
+    assert not here.guard("src/api.py").text
+    assert after.write("src/api.py") == ""
+    assert here.mesh.claim_add(["src"])["path"] == "src"
+
+
+def test_a_person_is_not_warned_of_the_stopped_agent_whose_work_they_commit(repo):
+    agent = Conversation(repo, "one").begin()
+    agent.write("src/api.py")
+    agent.stop()
+    assert repo.run("git", "commit", "-qam", "its work").stderr == ""
+    assert agent.prompt() + agent.write("src/api.py", "more\n") == ""
+
+
+def test_two_conversations_of_one_agent_guard_against_each_other(repo):
+    first = Conversation(repo, "one").begin()
+    first.write("src/api.py")
+    first.end()
+    repo.git("restore", "src/api.py")
+    second = Conversation(repo, "two").begin()
+    second.write("README.md")
+    first.start("resume")
+    assert first.me["id"] == second.me["id"]
+    assert first.guard("README.md").block
+    assert [claim["path"] for claim in first.mesh.claim_release()["items"]] == ["src/api.py"]
+
+
+def test_what_a_stash_or_a_squash_merge_brings_is_not_the_agents(repo):
+    repo.worktree("other").commit({"theirs.py": "x\n"})
+    repo.api().claim_release()
+    repo.write({"README.md": "the person's\n"})
+    agent = Conversation(repo, "one").begin()
+    for command in ("git stash && git stash pop", "git merge --squash other && git commit -m x"):
+        repo.run("sh", "-c", command, env=agent.env)
+        agent.shell(command)
+        agent.stop()
+        agent.prompt()
+    assert claims(repo) == {"README.md": ("laptop-user", "inferred")}

@@ -15,6 +15,7 @@ from gitmesh.domain.catalog import CATALOG, claim_id
 from gitmesh.records import clock, envelope, ids, limits
 from gitmesh.records.signing import Key
 from gitmesh.records.validation import Reader
+from tests.support.conversation import Conversation, with_client
 from tests.support.forge import Forger
 
 READER = Reader(CATALOG.body_type)
@@ -173,3 +174,13 @@ def test_a_signed_body_of_any_shape_is_judged_without_a_crash(kind, data):
         assert verdict.fault in ("malformed", "limit")
     else:
         assert BODIES[kind].__required_keys__ <= verdict.fields["body"].keys()
+
+
+def test_another_computers_execution_in_this_checkout_gives_no_agent_to_reuse(repo):
+    forger, here = Forger(with_client(repo)), repo.records("checkout.described")[0]["entity"]
+    for key, own in (("one", True), ("two", False)):
+        execution = ids.derive(ids.EXECUTION, forger.key.public, key)
+        body = {"key": key, "checkout": here, "client": "claude", "conversation": execution}
+        fields = {"execution": execution if own else None}
+        forger.append(forger.line("execution.started", body, execution, **fields))
+    assert "You are claude-1." in Conversation(repo, "one").start()
