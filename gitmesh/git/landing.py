@@ -3,8 +3,6 @@
 Nothing here uses the network, so in a partial clone the blobs may be missing. Trees then decide.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 

@@ -171,7 +171,21 @@ def on_disk(repo: Repo, names: Iterable[str], objects: str | None = None) -> Fil
     own = [name for name in names if _is_direct(os.path.dirname(f"{repo.root}/{name}"))]
     stored = worktree.blobs(repo, own, store=objects or f"{repo.common_dir}/objects")
     present = {path: blob for path, blob in stored.items() if blob != worktree.ABSENT}
-    return dict.fromkeys(names) | {p: (blob, worktree.mode(repo, p)) for p, blob in present.items()}
+    modes = _modes(repo, list(present))
+    return dict.fromkeys(names) | {path: (blob, modes[path]) for path, blob in present.items()}
+
+
+def _modes(repo: Repo, names: list[str]) -> dict[str, int]:
+    """Where executable bits mean nothing, as on a Windows drive, git goes by the index."""
+    modes = {name: worktree.mode(repo, name) for name in names}
+    if not names or repo.ask("config", "--bool", "core.fileMode") != "false":
+        return modes
+    entries = (entry.partition("\t") for entry in repo.git("ls-files", "-sz").split("\0"))
+    executable = {name for info, _, name in entries if info.startswith("100755")}
+    for name in names:
+        if modes[name] != FileMode.LINK:
+            modes[name] = FileMode.BLOB_EXECUTABLE if name in executable else FileMode.BLOB
+    return modes
 
 
 def _is_direct(directory: str) -> bool:

@@ -69,12 +69,13 @@ class Link:
     def push(self, updates: dict[str, str]) -> Pushed:
         """Set each remote ref to a commit, or delete it for the empty text."""
         settings = ["-c", f"remote.{self.remote}.mirror=false", "-c", "push.negotiate=false"]
+        settings += ["-c", "push.pushOption="]  # the user's are meant for their code
         for ref in updates:
             # The pair keeps push from moving a tracking ref under a simultaneous `git pull`.
             for refspec in (ref, f"^{ref}"):
                 settings += ["-c", f"remote.{self.remote}.fetch={refspec}"]
         refspecs = [f"{oid}:{ref}" for ref, oid in updates.items()]
-        status, out, said = self._run(*settings, "push", *_PUSH, "--", self.remote, *refspecs)
+        status, out, said = self._run(*settings, "push", *_PUSH, "--", self._target(), *refspecs)
         rows = [row for line in out.splitlines() if len(row := line.split("\t", 2)) == 3]
         outcomes = {refspec.partition(":")[2]: (flag, why) for flag, refspec, why in rows}
         rejected = {
@@ -85,6 +86,14 @@ class Link:
         if status and not rejected:
             raise self._failure(said)
         return Pushed({ref for ref, (flag, _) in outcomes.items() if flag == "*"}, rejected)
+
+    def _target(self) -> str:
+        """git would push to each of a remote's URLs, but the mesh is fetched from only one."""
+        listed = self.repo.ask("remote", "get-url", "--push", "--all", "--", self.remote)
+        if len(urls := (listed or "").splitlines()) < 2:
+            return self.remote
+        fetched_from = self.repo.git("remote", "get-url", "--", self.remote)
+        return fetched_from if fetched_from in urls else urls[0]
 
     def _checked(self, *args: str, stdin: bytes = b"") -> str:
         status, out, said = self._run(*args, stdin=stdin)

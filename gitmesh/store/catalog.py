@@ -1,7 +1,5 @@
 """What the store must be told about records, by the layer that knows what they mean."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

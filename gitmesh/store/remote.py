@@ -217,6 +217,8 @@ class Remote:
                 reconcile.unpublish(session, ref, tips.get(ref))
         if self.store.marks.get("remote") in (None, self._address):  # a new place lost nothing
             self.notes.append(f"{self.name} has lost records that it had; this clone kept them all")
+            if self.repo.ask("remote", "get-url", "--push", "--", self.name) != self.url:
+                self.notes.append("check that its fetch and push URLs name one repository")
 
     def _unpublished(self) -> int:
         with self.store.read() as session:

@@ -35,7 +35,8 @@ def came_with_our_code(store: Store, log: str) -> bool:
     for _, listed in freshness.last_fetches(repo):
         if log in listed:
             rows = (line.split("\t") for line in listed.splitlines())
-            branches = [row[0] for row in rows if row[-1].startswith("branch ")]
+            # A bare clone fetches only HEAD, whose row says just that it is the one to merge.
+            branches = [r[0] for r in rows if r[-1].startswith("branch ") or r[1:2] == [""]]
             return shares_code(repo, branches[:20])
     return known and shares_code(repo, _tracked_code(repo, remote))
 

@@ -1,7 +1,5 @@
 """The brief: what an agent should know, within a budget. It drops whole items, and counts them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a brief is made of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
