@@ -44,7 +44,7 @@ def main():
         for group in options.only:
             note(f"measuring {group}")
             for row in GROUPS[group](lab):
-                note(f"  {row.what}: {row.measured} {row.result}")
+                note("  " + " | ".join(row[:-1]))
                 rows.append(row)
     text = f"{report.conditions(lab)}\n\n{report.table(rows)}"
     print(text)
