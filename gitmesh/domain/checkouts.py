@@ -98,12 +98,12 @@ def introduce(tx: Tx, repo: Repo | None = None) -> str:
 
 
 def state(tx: Tx, repo: Repo) -> Json:
-    branch = repo.ask("symbolic-ref", "-q", "--short", "HEAD")
+    branch, revision = refs.head(repo)
     return {
         "name": name_of(repo),
         "location": text.plain(text.without_home(repo.root or repo.git_dir, _home(tx))),
         "branch": branch and text.one_line(branch),
-        "revision": refs.commit(repo, "HEAD"),
+        "revision": revision,
     }
 
 

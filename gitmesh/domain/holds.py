@@ -47,7 +47,7 @@ def begin(tx: Tx, task: str, body: TaskStarted, id: str | None = None) -> str:
         body["holds"] = ending
     if tx.actor.conversation:
         body["conversation"] = tx.actor.conversation
-    if revision := refs.commit(tx.repo, "HEAD"):
+    if revision := refs.head(tx.repo)[1]:
         body["revision"] = revision
     return tx.record("task.started", task, body, id=id)
 

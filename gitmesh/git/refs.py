@@ -116,6 +116,16 @@ def commit(repo: Repo, revision: str) -> str | None:
     return None if done.returncode else done.stdout.decode().strip()
 
 
+def head(repo: Repo) -> tuple[str | None, str | None]:
+    """The checkout's branch and commit. It has no branch if detached, and no commit if unborn."""
+    content = os.fsdecode(files.read(f"{repo.git_dir}/HEAD") or b"").strip()
+    name = content.removeprefix("ref: ")
+    found = content if is_oid(content) else read(repo, [name]).get(name, BROKEN)
+    if found == BROKEN:  # also in a reftable repository, whose HEAD file is a stand-in
+        name, found = repo.ask("symbolic-ref", "-q", "HEAD") or "", commit(repo, "HEAD") or ""
+    return name.removeprefix("refs/heads/") if name.startswith("refs/") else None, found or None
+
+
 def merge_base(repo: Repo, one: str, *others: str) -> str | None:
     return repo.ask("merge-base", "--end-of-options", one, *others)
 

@@ -5,6 +5,7 @@ import subprocess
 from collections import defaultdict
 from contextlib import closing, contextmanager
 
+from gitmesh.git.commits import COMMITTER
 from gitmesh.store import layout
 from gitmesh.store.index import Index
 from tests.bench.history import FILES, History
@@ -69,8 +70,8 @@ def _data(content):
 
 
 def _commit(ref, author, authored, committed, message):
-    header = b"commit %s\nauthor %s %s %d +0000\ncommitter gitmesh %s %d +0000\n"
-    names = (ref.encode(), author.encode(), _IDENTITY, authored, _IDENTITY, committed)
+    header = b"commit %s\nauthor %s %s %d +0000\ncommitter %s %d +0000\n"
+    names = (ref.encode(), author.encode(), _IDENTITY, authored, COMMITTER.encode(), committed)
     return header % names + _data(message)
 
 

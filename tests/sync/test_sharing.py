@@ -211,7 +211,7 @@ def test_sync_moves_no_ref_but_its_own_whatever_git_is_set_to_do(laptop, desktop
 
 
 def test_the_code_comes_first_in_the_log_of_all_refs(repo):
-    for n in range(25):  # more than are shown, and all newer than the code
+    for n in range(500):  # all newer than the code
         repo.api().task_create(f"task {n}")
     subjects = repo.git("log", "--all", "-20", "--format=%s").splitlines()
     assert subjects[:2] == ["change", "mesh: task.created"]
