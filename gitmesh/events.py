@@ -1,5 +1,6 @@
-"""What adapters and the core say to each other. No provider is named here or below."""
+"""What callers and the core say to each other. No provider is named here or below."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 Kind = Literal[
@@ -16,6 +17,7 @@ Kind = Literal[
     "after_merge",
     "before_push",
 ]
+Progress = Callable[[str, int, int | None], None]  # what, how many so far, and of how many
 
 
 class Caller(NamedTuple):
@@ -31,6 +33,10 @@ class Caller(NamedTuple):
     model: str | None = None
     # False where an unknown session id may be a subagent's, and so starts no conversation.
     certain: bool = True
+
+    @property
+    def has_conversation(self) -> bool:
+        return bool(self.client and self.session and self.certain)
 
     @property
     def clients(self) -> list[str]:
@@ -53,8 +59,10 @@ class Event(NamedTuple):
     exit_status: int | None = None  # None where the client does not say
     output: str = ""
     # session_start: startup, resume, compact or clear. stop: completed, aborted or error.
-    # session_end: the client's own word. before_push: the remote.
+    # session_end: the client's own word.
     cause: str | None = None
+    # A git hook's first. before_push: the remote. staged: where the shim has kept the index.
+    argument: str | None = None
     heard: bool = True  # whether a reply's text reaches the model
 
 

@@ -14,7 +14,7 @@ from gitmesh.domain import capability
 from gitmesh.domain.catalog import CATALOG
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import MeshError, NoMesh
-from gitmesh.events import Caller
+from gitmesh.events import Caller, Progress
 from gitmesh.git import refs
 from gitmesh.git.repo import Repo
 from gitmesh.records.envelope import Json
@@ -23,7 +23,6 @@ from gitmesh.store.session import Session
 from gitmesh.store.store import Store
 
 T = TypeVar("T")
-Progress = Callable[[str, int, int | None], None]  # what, how many so far, and of how many
 
 
 def find_mesh(path: str, env: Mapping[str, str]) -> Repo:
@@ -55,7 +54,7 @@ class Gate:
     def store(self) -> Store:
         store = Store(self.repo, config.load(self.repo), CATALOG, in_hook=self.in_hook)
         store.on_arrival = self._on_arrival
-        store.progress = self.progress or store.progress
+        store.lock.progress = self.progress or store.lock.progress
         return store
 
     def reload(self) -> None:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
 from gitmesh import clients
 from gitmesh.domain import capability
 from gitmesh.domain.tx import Tx
-from gitmesh.events import Caller
-from gitmesh.gate import Gate, Progress, find_mesh
+from gitmesh.events import Caller, Progress
+from gitmesh.gate import Gate, find_mesh
 from gitmesh.git.repo import Repo
 from gitmesh.records.envelope import Json
 
@@ -38,11 +38,11 @@ if TYPE_CHECKING:
         claim_edits,
         closing,
         computers,
+        conflicts,
         decisions,
         handoffs,
         holds,
         mail,
-        merging,
         messages,
         outbox,
         relations,
@@ -201,7 +201,7 @@ class Mesh:
     claim_list = _reads(lambda: domain.claim_edits.list_claims)
     claim_release = _writes(lambda: domain.claim_edits.release)
     claim_check = _reads(lambda: domain.claim_edits.check)
-    conflicts = _reads(lambda: domain.merging.conflicts)
+    conflicts = _reads(lambda: domain.conflicts.conflicts)
 
     decision_add = _writes(lambda: domain.decisions.add)
     decision_list = _reads(lambda: domain.decisions.list_decisions)

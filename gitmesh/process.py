@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from gitmesh import files
 
@@ -21,23 +21,27 @@ def alive(pid: int) -> bool:
     return True
 
 
+def ancestors() -> Iterator[list[str]]:
+    """The arguments of this process's parent, of that one's, and so on up."""
+    pid = os.getppid()
+    while pid:
+        pid, argv = _parent_and_arguments(pid)
+        yield argv
+
+
 def calling_gits() -> list[list[str]]:
     """The arguments, from the subcommand on, of the git that ran this hook and of those above it.
 
     A git often has another do part of its work. Empty if no git ran the hook.
     """
     found: list[list[str]] = []
-    pid = os.getppid()
-    for _ in range(12):  # hook managers and shells stand in between
-        pid, argv = _parent_and_arguments(pid)
+    for argv in islice(ancestors(), 12):  # hook managers and shells stand in between
         name = os.path.basename(argv[0]) if argv else ""
         if name == "git":
             found.append(_subcommand(argv[1:]) or [""])
         elif name in ("git-add", "git-push"):
             found.append([name.removeprefix("git-"), *argv[1:]])
         elif found and not any("git-add--interactive" in arg for arg in argv):
-            break
-        if pid <= 1:
             break
     return found
 
@@ -69,14 +73,13 @@ def ask_ps(pid: int) -> tuple[int, list[str]]:
     return int(parent or 0), command.split()
 
 
-def detach(job: Sequence[str], cwd: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> None:
-    """Start `gitmesh-hook background JOB`, with no terminal and none of the caller's pipes."""
+def detach(argv: Sequence[str], cwd: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> None:
+    """Start a program that nobody waits for, with no terminal and none of the caller's pipes."""
     import subprocess
 
     # The shell exits at once, so a long-lived caller is left with no child to reap.
-    program = [sys.executable, "-P", "-m", "gitmesh.hook", "background", *job]
     subprocess.run(
-        ["/bin/sh", "-c", '"$@" &', "sh", *program],
+        ["/bin/sh", "-c", '"$@" &', "sh", *argv],
         cwd=cwd,
         env=env,
         stdin=subprocess.DEVNULL,

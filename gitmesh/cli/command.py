@@ -15,7 +15,7 @@ from gitmesh.cli.progress import Bar
 from gitmesh.cli.root import Command
 from gitmesh.mesh import Mesh
 from gitmesh.records.envelope import Json
-from gitmesh.store.store import ReadOnly
+from gitmesh.store.lock import ReadOnly
 
 Action = Callable[..., Json]
 

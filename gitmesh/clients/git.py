@@ -18,4 +18,4 @@ HOOKS: dict[str, Kind] = {
 def parse(name: str, args: Sequence[str], cwd: str, env: Mapping[str, str]) -> Event | None:
     if name not in HOOKS:
         return None
-    return Event(HOOKS[name], cwd, clients.identify(env), cause=args[0] if args else None)
+    return Event(HOOKS[name], cwd, clients.identify(env), argument=args[0] if args else None)

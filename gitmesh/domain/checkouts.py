@@ -73,6 +73,13 @@ def local(tx: Tx) -> dict[str, Repo]:
     return found
 
 
+def pushed(tx: Tx, checkout: Row | None) -> str | None:
+    """The revision at which another computer's checkout stands, if this clone has it."""
+    if checkout is None or checkout["revision"] is None or checkout["computer"] == tx.computer:
+        return None
+    return refs.commit(tx.repo, checkout["revision"])
+
+
 def is_gone(tx: Tx, checkout: str) -> bool:
     """Whether a checkout of this computer has been removed, and not merely moved."""
     row = None if checkout == id_of(tx) else get(tx, checkout)

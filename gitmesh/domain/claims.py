@@ -45,21 +45,11 @@ def _fold(db: Db, claim: str, records: list[Record]) -> None:
         return
     body = made.body
     anchor, expression = places.anchor(body["path"], body.get("pattern", False))
-    db.execute(
-        "REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(claim, made.by, made.execution, body.get("task"), body["checkout"]),
-            *(
-                computer_id(made.computer),
-                body["path"],
-                anchor,
-                expression,
-                anchor.rpartition("/")[0],
-            ),
-            *(body.get("explicit", False), body.get("unattributed", False), made.source),
-            *(since, made.clock, made.seen, expires, released),
-        ),
-    )
+    who = (made.by, made.execution, body.get("task"), body["checkout"], computer_id(made.computer))
+    what = (body["path"], anchor, expression, anchor.rpartition("/")[0])
+    how = (body.get("explicit", False), body.get("unattributed", False), made.source)
+    when = (since, made.clock, made.seen, expires, released)
+    db.execute(f"REPLACE INTO claims VALUES (?{', ?' * 17})", (claim, *who, *what, *how, *when))
 
 
 CLAIM = Concept(
@@ -85,18 +75,19 @@ def live(tx: Tx, where: str = "1", **parameters: object) -> list[Row]:
 def on(tx: Tx, path: str) -> list[Row]:
     """The live claims that cover `path`, or lie inside it."""
     name = path.rstrip("/")
-    above = json.dumps(paths.ancestors(name))
-    rows = live(tx, "anchor IN (SELECT value FROM json_each(:above))", above=above)
     inside = live(tx, "substr(anchor, 1, length(:under)) = :under", under=f"{name}/".lstrip("/"))
-    covering = [row for row in rows if row["anchor"] == name or covers(row, name)]
+    covering = [row for row in _above(tx, name) if row["anchor"] == name or covers(row, name)]
     return list({row["id"]: row for row in (*covering, *inside)}.values())
 
 
 def on_file(tx: Tx, path: str) -> list[Row]:
     """As `on`, for a path that is known to be a file. This is what hooks ask."""
+    return [row for row in _above(tx, path) if covers(row, path)]
+
+
+def _above(tx: Tx, path: str) -> list[Row]:
     above = json.dumps(paths.ancestors(path))
-    rows = live(tx, "anchor IN (SELECT value FROM json_each(:above))", above=above)
-    return [row for row in rows if covers(row, path)]
+    return live(tx, "anchor IN (SELECT value FROM json_each(:above))", above=above)
 
 
 def covers(claim: Row | Json, path: str) -> bool:

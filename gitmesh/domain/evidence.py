@@ -36,20 +36,9 @@ class Content:
 
     def blobs(self, names: Iterable[str]) -> dict[str, str]:
         names = list(names)
-        unknown = [name for name in names if name not in self._blobs]
-        if unknown:
-            unknown, self._expected = (
-                list(self._expected.union(unknown) - self._blobs.keys()),
-                set(),
-            )
-        # A recorded path may lead through a link. What lies behind it is not this checkout's.
-        self._blobs |= dict.fromkeys(unknown, worktree.ABSENT)
-        self._blobs |= worktree.blobs(self.repo, filter(self._is_inside, unknown))
+        if unknown := set(names) - self._blobs.keys():
+            self._blobs |= worktree.blobs(self.repo, unknown | self._expected - self._blobs.keys())
         return {name: self._blobs[name] for name in names}
-
-    def _is_inside(self, name: str) -> bool:
-        directory = os.path.dirname(f"{self.repo.root}/{name}")
-        return os.path.realpath(directory) == directory
 
     @cached_property
     def uncommitted(self) -> dict[str, str]:

@@ -7,7 +7,8 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 from gitmesh.domain import agents, checkouts, computers, executions, messages
-from gitmesh.domain.tx import STAMP, Actor, Tx, listed, origin, stamp
+from gitmesh.domain.actors import Actor
+from gitmesh.domain.tx import STAMP, Tx, listed, origin, stamp
 from gitmesh.errors import Conflict, Invalid, Refused
 from gitmesh.records import ids, limits
 from gitmesh.records.envelope import Json, Record

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from gitmesh import text
 from gitmesh.domain import catalog
+from gitmesh.domain.actors import Actor, Person
 from gitmesh.errors import Ambiguous, Invalid, NotFound
-from gitmesh.git.repo import Repo
 from gitmesh.records import clock, envelope, ids, limits
 from gitmesh.records.envelope import Json, Record
 from gitmesh.store.index import Row
@@ -36,49 +36,6 @@ _ACTOR_NAME = """SELECT actors.name || iif(
         EXISTS (SELECT 1 FROM actors twin WHERE twin.name = actors.name AND twin.id != actors.id),
         coalesce('@' || computers.name, ''), '')
     FROM actors LEFT JOIN computers ON computers.id = computer WHERE actors.id = ?"""
-
-
-class Actor:
-    """An agent in one of its executions. `id` is "" for a conversation that has none yet."""
-
-    is_person = False
-
-    def __init__(self, id: str, name: str, execution: Row | None = None) -> None:
-        self.id = id
-        self.name = name
-        self.execution: str | None = execution["id"] if execution else None
-        self.conversation: str | None = execution["conversation"] if execution else None
-        self.parent: str | None = execution["parent"] if execution else None
-        self.tainted = False
-
-    @property
-    def party(self) -> str:
-        """Two conversations of one agent are as separate as two agents."""
-        return self.conversation or self.id
-
-
-class Person(Actor):
-    """Asking git who this is takes a process, so it waits until something needs to know."""
-
-    is_person = True
-    execution = conversation = parent = None
-    tainted = False
-
-    def __init__(self, repo: Repo) -> None:
-        self._repo = repo
-
-    @cached_property
-    def identity(self) -> tuple[str, str]:
-        name, email = self._repo.identity()
-        return text.one_line(name), text.one_line(email)
-
-    @cached_property
-    def id(self) -> str:  # type: ignore[override]
-        return ids.derive(ids.PERSON, self.identity[1].lower())
-
-    @cached_property
-    def name(self) -> str:  # type: ignore[override]
-        return self.identity[0]
 
 
 class Tx:
@@ -233,6 +190,9 @@ class Tx:
         cut = 0 < limit == len(page)
         total = self.db.value(f"SELECT count(*) FROM {rows}", parameters) if cut else len(page)
         return {"items": [describe(self, row) for row in page], "total": total}
+
+
+Step = Callable[[Tx], None]  # a write that was planned during a read, without the lock
 
 
 def listed(items: list[Json], limit: int = 0) -> Json:

@@ -14,7 +14,7 @@ from gitmesh.errors import MeshError, Unreachable
 from gitmesh.gate import Gate
 from gitmesh.records import clock, ids
 from gitmesh.records.envelope import Json
-from gitmesh.store import layout
+from gitmesh.store import background, layout
 
 if TYPE_CHECKING:
     from gitmesh.store.remote import Remote
@@ -51,8 +51,6 @@ def publish(gate: Gate, remote: Remote) -> None:
 
 def sync(gate: Gate, *, dry_run: bool = False, adopt: bool = False) -> Json:
     """Fetch and publish. A dry run lists what would leave; `adopt` joins another workspace."""
-    from gitmesh.store.remote import maintain
-
     if adopt:
         capability.require_person(gate.caller)
     if dry_run:
@@ -65,7 +63,7 @@ def sync(gate: Gate, *, dry_run: bool = False, adopt: bool = False) -> Json:
     gate.run(lambda tx: {})  # what has landed goes out too, and a lost task is told
     publish(gate, remote)
     gate.store.wrote = False  # nothing is left for a background sync
-    maintain(gate.store)
+    background.maintain(gate.store)
     return gate.run(
         lambda tx: {"remote": remote.name, "received": remote.received, "sent": remote.sent}
     )

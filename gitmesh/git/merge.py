@@ -166,13 +166,10 @@ def _lay_out(scratch: str, repos: Sequence[Repo]) -> None:
 
 def on_disk(repo: Repo, names: Iterable[str], objects: str | None = None) -> Files:
     """Store these files as blobs, in the directory `objects` or else in the repository."""
-    names = list(names)
-    # What lies behind a link that replaced a directory is not this checkout's.
-    own = [name for name in names if _is_direct(os.path.dirname(f"{repo.root}/{name}"))]
-    stored = worktree.blobs(repo, own, store=objects or f"{repo.common_dir}/objects")
+    stored = worktree.blobs(repo, names, store=objects or f"{repo.common_dir}/objects")
     present = {path: blob for path, blob in stored.items() if blob != worktree.ABSENT}
     modes = _modes(repo, list(present))
-    return dict.fromkeys(names) | {path: (blob, modes[path]) for path, blob in present.items()}
+    return dict.fromkeys(stored) | {path: (blob, modes[path]) for path, blob in present.items()}
 
 
 def _modes(repo: Repo, names: list[str]) -> dict[str, int]:
@@ -186,10 +183,6 @@ def _modes(repo: Repo, names: list[str]) -> dict[str, int]:
         if modes[name] != FileMode.LINK:
             modes[name] = FileMode.BLOB_EXECUTABLE if name in executable else FileMode.BLOB
     return modes
-
-
-def _is_direct(directory: str) -> bool:
-    return os.path.realpath(directory) == directory
 
 
 def _file(entry: pygit2.Object | None) -> File:

@@ -51,7 +51,7 @@ def blobs(repo: Repo, paths: Iterable[str], *, store: str | None = None) -> dict
     command: tuple[str, ...] = ("hash-object", "-w") if store else ("hash-object",)
     env = {"GIT_OBJECT_DIRECTORY": store} if store else None
     for path in paths:
-        kind = mode(repo, path)
+        kind = 0 if _is_behind_link(repo, path) else mode(repo, path)
         if kind == stat.S_IFLNK:
             target = os.fsencode(os.readlink(f"{repo.root}/{path}"))
             found[path] = repo.git(*command, "--stdin", stdin=target, env=env)
@@ -65,6 +65,12 @@ def blobs(repo: Repo, paths: Iterable[str], *, store: str | None = None) -> dict
         hashed = repo.git(*command, stdin=listed, env=env)
         found.update(zip(regular, hashed.split(), strict=True))
     return found
+
+
+def _is_behind_link(repo: Repo, path: str) -> bool:
+    """What lies behind a link that stands where a directory did is not this checkout's."""
+    directory = os.path.dirname(f"{repo.root}/{path}")
+    return os.path.realpath(directory) != directory
 
 
 def mode(repo: Repo, path: str) -> int:

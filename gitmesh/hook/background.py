@@ -11,7 +11,7 @@ from gitmesh.events import Caller
 from gitmesh.flows import sync
 from gitmesh.gate import Gate, find_mesh
 from gitmesh.records import clock
-from gitmesh.store import background, remote
+from gitmesh.store import background
 
 
 def run(job: str, lock: int) -> None:
@@ -20,7 +20,7 @@ def run(job: str, lock: int) -> None:
     if job == "catch-up":
         gate.store.reconcile()
     elif job == "maintain":
-        remote.maintain(gate.store)
+        background.maintain(gate.store)
     else:
         _auto_sync(gate, lock)
 
@@ -30,11 +30,11 @@ def _auto_sync(gate: Gate, lock: int) -> None:
     due = background.last_sync(gate.store) + background.SYNC_GAP - clock.now()
     time.sleep(min(max(due, 0), background.SYNC_GAP) / clock.SECOND)
     with suppress(Unreachable, Refused):  # the remote has marked it, for `status`
-        link = sync.connect(gate)
-        link.link.deadline = time.monotonic() + gate.store.config.timeout(in_hook=True)
-        with link.turn():
+        remote = sync.connect(gate)
+        remote.link.deadline = time.monotonic() + gate.store.config.timeout(in_hook=True)
+        with remote.turn():
             # From here on a write may miss this sync, so the next may queue behind it.
             gate.store.marks.set("auto-sync", clock.now())
             os.close(lock)
-            link.fetch()
-            sync.publish(gate, link)
+            remote.fetch()
+            sync.publish(gate, remote)

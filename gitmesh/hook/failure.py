@@ -10,8 +10,8 @@ from gitmesh.errors import Ambiguous, BadConfig, MeshError, Refused
 from gitmesh.events import Event, Reply
 from gitmesh.git.repo import Repo
 from gitmesh.store import faults
+from gitmesh.store.lock import Backlog
 from gitmesh.store.marks import Marks
-from gitmesh.store.store import Backlog
 
 # A caller without capability, or an index that is catching up, is not a fault of the hook's.
 _EXPECTED = (Refused, Ambiguous, Backlog)

@@ -20,7 +20,7 @@ from gitmesh.install import clients, git_hooks, shipped
 from gitmesh.install.edits import Edits
 from gitmesh.records.envelope import Json
 from gitmesh.store import layout
-from gitmesh.store.store import ReadOnly
+from gitmesh.store.lock import ReadOnly
 
 USUAL_NAMESPACE = "refs/heads/gitmesh-data"
 _NEGOTIATION = "fetch.negotiationAlgorithm"
@@ -75,7 +75,7 @@ def _require_usable(repo: Repo) -> None:
 
 def require_writable(repo: Repo) -> None:
     if not os.access(repo.common_dir, os.W_OK):
-        raise ReadOnly("the repository is read-only here", "run this where `.git` is writable")
+        raise ReadOnly
 
 
 def _sharing(gate: Gate, wishes: Wishes, notes: list[str]) -> Json:

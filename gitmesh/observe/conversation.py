@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 from gitmesh import text
-from gitmesh.domain import capability, executions
-from gitmesh.domain.tx import Tx
+from gitmesh.domain import attendance, executions
+from gitmesh.domain.tx import Step, Tx
 from gitmesh.events import Event, Reply
 from gitmesh.gate import Gate
 from gitmesh.observe import writes
 from gitmesh.store import background
-
-Step = Callable[[Tx], None]
 
 
 def observe(gate: Gate, event: Event) -> Reply:
@@ -36,7 +33,7 @@ def _handle(gate: Gate, event: Event, *, attended: bool) -> Reply | None:
             row = executions.get(tx, tx.actor.execution)
             if row is None or row["ended"] or (event.caller.subagent and not row["parent"]):
                 return Reply()
-        elif not attended and capability.is_due(tx, event.caller):
+        elif not attended and attendance.is_due(tx, event.caller):
             return None
         if event.kind == "before_write":
             return writes.guard(tx, event)

@@ -34,8 +34,8 @@ def observe(gate: Gate, event: Event) -> Reply:
         return _guard_commit(gate)
     elif event.kind == "after_commit":
         _claim_committed(gate)
-    elif event.cause:
-        _claim_staged(gate, os.path.join(gate.cwd, event.cause))
+    elif event.argument:
+        _claim_staged(gate, os.path.join(gate.cwd, event.argument))
     return Reply()
 
 
@@ -92,22 +92,22 @@ def _publish(gate: Gate, event: Event) -> Reply:
     from gitmesh.flows import sync
 
     gate.caller = Caller()  # the clone publishes, whoever pushes
-    remote, args = gate.store.remote, next(iter(process.calling_gits()), [])[1:]
+    ours, args = gate.store.remote, next(iter(process.calling_gits()), [])[1:]
     if any(map(_is_dry_run, args)):
         return Reply()
-    if _is_mirror(gate, event.cause, args):
-        return _warn_of_mirror(gate, event.cause)
+    if _is_mirror(gate, event.argument, args):
+        return _warn_of_mirror(gate, event.argument)
     with gate.read() as tx:
         waiting = tx.session.unpublished()
     # A push that moves the mesh's refs itself would find them moved.
     by_hand = any(ref in arg for arg in args for ref in _OUR_REFS)
-    if remote is None or by_hand or not (waiting or sync.snapshot_updates(gate)):
+    if ours is None or by_hand or not (waiting or sync.snapshot_updates(gate)):
         return Reply()
     try:
-        link = sync.connect(gate)
+        remote = sync.connect(gate)
         # With no URL the remote was renamed or removed, and publishing says so.
-        if event.cause in (remote, link.url) or link.url is None:
-            sync.publish(gate, link)
+        if event.argument in (ours, remote.url) or remote.url is None:
+            sync.publish(gate, remote)
     except MeshError as error:
         kept = text.count(waiting, "record")
         return Reply(f"[mesh] warning: {kept} not published: {error.message}; {error.hint}")

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from gitmesh import files, paths, text
-from gitmesh.domain import activity, checkouts, claims, executions, tasks
-from gitmesh.domain.tx import Tx
+from gitmesh import paths, text
+from gitmesh.domain import activity, checkouts, executions, tasks
+from gitmesh.domain.tx import Step, Tx
 from gitmesh.events import Event
-from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
-from gitmesh.observe import writes
-from gitmesh.records import ids, limits
+from gitmesh.observe import shell_writes, writes
+from gitmesh.records import ids
 from gitmesh.records.envelope import Json
 
 if TYPE_CHECKING:
     from gitmesh.domain.bodies import RunEnded, Tally
-
-Step = Callable[[Tx], None]
 
 
 def _owner(tx: Tx) -> str:
@@ -39,25 +34,11 @@ def begin(tx: Tx, event: Event) -> list[Step]:
 
 
 def start(tx: Tx, *, prompt: str | None = None, held: bool = False) -> Json:
-    """What has changed before the turn, a person's edits too, is not the agent's."""
-    status = worktree.status(tx.repo)
-    stamps = {name: worktree.stamp(tx.repo, name) for name in status.changed}
-    sums = {name: _checksum(tx.repo, name) for name in list(stamps)[: limits.PATHS]}
-    baseline = {"root": tx.repo.root, "revision": status.revision, "stamps": stamps, "sums": sums}
     turn = {"run": ids.new(ids.RUN), "at": tx.now, "prompt": prompt, "held": held}
     # A subagent may work on after its parent has stopped. No stop will end that turn.
     turn |= {"task": tasks.current(tx), "background": tx.actor.parent is not None}
-    activity.open_turn(tx, _owner(tx), turn, baseline)
+    activity.open_turn(tx, _owner(tx), turn, shell_writes.baseline(tx.repo))
     return turn
-
-
-def _checksum(repo: Repo, name: str) -> int | None:
-    """By which a small file that a stash took away and brought back is seen to be the same."""
-    from zlib import crc32
-
-    path = f"{repo.root}/{name}"
-    small = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < 256 << 10
-    return crc32(files.read(path) or b"") if small else None
 
 
 def count(tx: Tx, event: Event) -> list[Step]:
@@ -110,40 +91,16 @@ def end(tx: Tx, event: Event) -> list[Step]:
     written = {name for key, names in tally.items() if key.startswith("wrote ") for name in names}
     steps: list[Step] = []
     if baseline and baseline["root"] and (repo := Repo.around(baseline["root"], tx.repo.env)):
-        if "squashed" not in tally and (loose := _shell_writes(tx, repo, baseline) - written):
+        here = checkouts.id_of(tx, repo)
+        loose = set() if "squashed" in tally else shell_writes.since(tx, repo, baseline) - written
+        if loose:
             # By the next prompt, a person may have edited too.
-            shared = event.kind == "prompt" or _was_shared(
-                tx, checkouts.id_of(tx, repo), turn["at"]
-            )
-            steps += _infer(tx, repo, loose, written, shared=shared)
+            shared = event.kind == "prompt" or _was_shared(tx, here, turn["at"])
+            steps.append(shell_writes.claim(tx, repo, loose, shared=shared))
+            written |= set() if shared else loose
         if tally:
-            tx.marks.set(f"ended {checkouts.id_of(tx, repo)} {_owner(tx)}", tx.now)
+            tx.marks.set(f"ended {here} {_owner(tx)}", tx.now)
     return [*steps, partial(_journal, turn=turn, tally=tally, event=event, names=written)]
-
-
-def _infer(tx: Tx, repo: Repo, loose: set[str], written: set[str], *, shared: bool) -> list[Step]:
-    """Claim the shell's writes: as the agent's, adding to `written`, or else as the checkout's."""
-    here = checkouts.id_of(tx, repo)
-    if shared:
-        loose = {name for name in loose if not activity.writers(tx, here, name)}
-    else:
-        activity.note_writer(tx, here, loose)
-        written |= loose
-    return [partial(claims.observe, repo=repo, names=loose, source="inferred", unattributed=shared)]
-
-
-def _shell_writes(tx: Tx, repo: Repo, baseline: Json) -> set[str]:
-    """What changed in the checkout during the turn. A pull or a rebase is nobody's write."""
-    if worktree.mid_operation(repo):
-        return set()
-    status, before = worktree.status(repo), baseline["stamps"]
-    names = set(status.changed)
-    if status.revision != baseline["revision"]:
-        names |= worktree.committed_since(repo, baseline["revision"])
-    touched = {name for name in names if worktree.stamp(repo, name) != before.get(name)}
-    sums = {name: was for name, was in baseline["sums"].items() if was and name in touched}
-    same = {name for name, was in sums.items() if _checksum(repo, name) == was}
-    return set(claims.claimable(tx, touched - same))
 
 
 def _was_shared(tx: Tx, here: str, since: int) -> bool:

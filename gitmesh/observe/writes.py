@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from gitmesh import paths, text
 from gitmesh.domain import activity, checkouts, claims, executions, overlaps
 from gitmesh.domain.overlaps import Claim, Overlap
-from gitmesh.domain.tx import Tx
+from gitmesh.domain.tx import Step, Tx
 from gitmesh.events import Event, Reply
 from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
@@ -28,8 +28,8 @@ def located(tx: Tx, event: Event) -> list[tuple[Repo, list[str]]]:
     return list(found.values())
 
 
-def claim(tx: Tx, event: Event) -> list[Callable[[Tx], None]]:
-    steps: list[Callable[[Tx], None]] = []
+def claim(tx: Tx, event: Event) -> list[Step]:
+    steps: list[Step] = []
     for repo, names in located(tx, event):
         activity.note_writer(tx, checkouts.id_of(tx, repo), names)
         if claims.unclaimed(tx, repo, names):

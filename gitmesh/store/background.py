@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
+from collections.abc import Sequence
 
 from gitmesh import files, process
+from gitmesh.git.repo import Repo
 from gitmesh.records import clock
 from gitmesh.store.store import Store
 
@@ -16,10 +19,22 @@ def start(store: Store, job: str) -> None:
     """The job inherits the lock, so it is taken from before it starts until it lets go."""
     if store.writable and (lock := files.lock(f"{store.repo.mesh_dir}/{job}.lock", 0)):
         try:
-            cwd = store.repo.root or store.repo.git_dir
-            process.detach([job, str(lock)], cwd, store.repo.environment(), keep=[lock])
+            hook = [sys.executable, "-P", "-m", "gitmesh.hook", "background", job, str(lock)]
+            _detach(store.repo, hook, keep=[lock])
         finally:
             os.close(lock)
+
+
+def maintain(store: Store) -> None:
+    """Nothing else that the mesh runs would start git's housekeeping."""
+    store.marks.forget_old()
+    if store.repo.ask("config", "--bool", "maintenance.auto") != "false":
+        # Older git detaches by itself, and newer only with a flag that older git rejects.
+        _detach(store.repo, store.repo.command("maintenance", "run", "--auto", "--quiet"))
+
+
+def _detach(repo: Repo, argv: Sequence[str], keep: Sequence[int] = ()) -> None:
+    process.detach(argv, repo.root or repo.git_dir, repo.environment(), keep)
 
 
 def after_use(store: Store) -> None:

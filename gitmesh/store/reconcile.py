@@ -70,7 +70,7 @@ class _Reconcile:
     def ingest(self) -> Ingest:
         from gitmesh.store.ingest import Ingest
 
-        return Ingest(self.repo, self.session, self.store.marks, self.store.tick)
+        return Ingest(self.repo, self.session, self.store.marks, self.store.lock.tick)
 
     def run(self) -> None:
         if self.state.get("remote") != self.store.remote:

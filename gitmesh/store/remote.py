@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import random
-import subprocess
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,8 +17,9 @@ from gitmesh.git.repo import GitError
 from gitmesh.records import clock
 from gitmesh.records.envelope import Json
 from gitmesh.store import layout, log, partial, reconcile, workspace
+from gitmesh.store.lock import ReadOnly
 from gitmesh.store.session import Session
-from gitmesh.store.store import ReadOnly, Store
+from gitmesh.store.store import Store
 
 # How git and the hosts say that someone else's push got there first.
 _RACES = ("[rejected]", "lock", "failed to update ref", "incorrect old value", "already exists")
@@ -106,7 +106,7 @@ class Remote:
                 "`mesh doctor --fix` follows a rename; `mesh init --remote NAME` chooses another",
             )
         if self.store.in_hook:
-            self.store.patience = self.link.deadline
+            self.store.lock.patience = self.link.deadline
         log.require_whole(self._state()["tips"], layout.LIVE)
         lock = files.lock(f"{self.repo.mesh_dir}/sync.lock", self.link.left())
         if lock is None:
@@ -262,20 +262,3 @@ class Remote:
                 " `mesh config set sync.namespace refs/heads/gitmesh-data` in each clone"
             )
         return Unreachable(f"{self.name} refused {ref}: {text.one_line(reason, 160)}", hint)
-
-
-def maintain(store: Store) -> None:
-    """Nothing else that the mesh runs would start git's housekeeping, and nobody waits for it."""
-    store.marks.forget_old()
-    repo, quiet = store.repo, subprocess.DEVNULL
-    if repo.ask("config", "--bool", "maintenance.auto") != "false":
-        # Older git detaches by itself, and newer only with a flag that older git rejects.
-        behind = ["/bin/sh", "-c", '"$@" &', "sh"]
-        subprocess.run(
-            [*behind, *repo.command("maintenance", "run", "--auto", "--quiet")],
-            env=repo.environment(),
-            stdin=quiet,
-            stdout=quiet,
-            stderr=quiet,
-            start_new_session=True,
-        )

@@ -2,47 +2,26 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 
 from gitmesh import config, files
-from gitmesh.errors import MeshError, Refused
+from gitmesh.errors import MeshError
 from gitmesh.git import refs
 from gitmesh.git.repo import Repo
 from gitmesh.records import clock
 from gitmesh.records.signing import Key
 from gitmesh.store import index, layout
 from gitmesh.store.catalog import Catalog
+from gitmesh.store.lock import Backlog, Lock, ReadOnly
 from gitmesh.store.marks import Marks
 from gitmesh.store.session import Session
 from gitmesh.store.trust import Trust
 
 _READ_WAIT = 0.25  # seconds: long enough for an append that is under way
-_HOOK_WAIT = 5.0
-_CATCH_UP = 0.4  # of indexing; past this it is a backlog, for which no hook waits
-
-
-class Backlog(MeshError):
-    """A hook would have to wait too long for the index."""
-
-    def __init__(self) -> None:
-        super().__init__("the index is catching up", "it will be ready shortly")
-
-
-class ReadOnly(Refused):
-    """The repository cannot be written from here."""
-
-    def __init__(
-        self,
-        message: str = "the repository is read-only here",
-        hint: str = "run this where `.git` is writable",
-    ) -> None:
-        super().__init__(message, hint)
 
 
 class Store:
@@ -58,14 +37,11 @@ class Store:
         self.remote: str | None = settings["sync.remote"]
         self.index = index.Index(repo.mesh_dir)
         self.marks = Marks(repo.mesh_dir)
+        self.lock = Lock(repo.mesh_dir, in_hook=in_hook)
         self.on_arrival: Callable[[Session], None] = lambda session: None
-        self.progress: Callable[[str, int, int | None], None] = lambda what, done, total: None
         self.wrote = False
         self.backlog = False
         self._key_path = f"{config.user_dir(repo.env)}/key"
-        self.patience = 0.0  # a time until which even a hook goes on indexing
-        self._ticks, self._started = 0, time.monotonic()
-        self._long_job: int | None = None
 
     @cached_property
     def key(self) -> Key:
@@ -96,18 +72,6 @@ class Store:
     def tips(self) -> dict[str, str]:
         return refs.read(self.repo, layout.watched(self.remote))
 
-    def tick(self) -> None:
-        """Count a record that is being indexed."""
-        self._ticks += 1
-        if self._ticks % 256:
-            return
-        self.progress("Indexing records", self._ticks, None)
-        if time.monotonic() > max(self._started + _CATCH_UP, self.patience):
-            if self.in_hook:
-                raise Backlog
-            if self._long_job is None and self.writable:
-                self._long_job = files.lock(self._lock_path("catch-up"), 0)
-
     @contextmanager
     def read(self) -> Iterator[Session]:
         """The index, caught up if that can be done now, and otherwise marked `behind`."""
@@ -122,7 +86,7 @@ class Store:
 
     def _caught_up(self, tips: dict[str, str], *, usable: bool) -> Session:
         try:
-            if self.writable and not (usable and self._is_catching_up()):
+            if self.writable and not (usable and self.lock.is_catching_up()):
                 with self._locked(_READ_WAIT if usable else None) as writer:
                     # A ref that names no object is damage, which waiting would not cure.
                     taken = writer.state["tips"]
@@ -138,10 +102,8 @@ class Store:
         from gitmesh.store.reconcile import reconcile
 
         session = Session(index.temporary(self.catalog.tables()), self.catalog, self.trust)
-        try:
+        with self.lock.indexing():
             reconcile(self, session)
-        finally:
-            self._end_long_job()
         return session
 
     @contextmanager
@@ -170,8 +132,7 @@ class Store:
 
     def discard_index(self) -> None:
         """The next use builds it again from git."""
-        with ExitStack() as held:
-            self._lock(held, None)
+        with self.lock.held(None):
             self.index.delete()
 
     @contextmanager
@@ -179,17 +140,16 @@ class Store:
         self, wait: float | None, *, force: bool = False, adopt: str | None = None
     ) -> Iterator[Session]:
         self._prepare()
-        with ExitStack() as held:
-            lock = self._lock(held, wait)
+        with self.lock.held(wait) as lock, ExitStack() as held:
             session = self._writer(held, lock)
             if force or not self._is_current(session):
-                session = self._reconcile(held, session, adopt)
+                with self.lock.indexing():
+                    session = self._reconcile(held, session, adopt)
             yield session
 
     def _reconcile(self, held: ExitStack, session: Session, adopt: str | None) -> Session:
         from gitmesh.store.reconcile import Rewound, reconcile
 
-        self._ticks, self._started = 0, time.monotonic()
         session.db.execute("BEGIN IMMEDIATE")
         try:
             reconcile(self, session, adopt)
@@ -199,10 +159,7 @@ class Store:
         except Backlog:
             self.backlog = True
             raise
-        finally:
-            held.callback(self._end_long_job)
         session.save()
-        self._end_long_job()
         return session
 
     def _prepare(self) -> None:
@@ -211,43 +168,6 @@ class Store:
             from gitmesh.store import partial
 
             partial.try_fetching_mail(self)
-
-    def _lock_path(self, name: str) -> str:
-        return f"{self.repo.mesh_dir}/{name}.lock"
-
-    def _lock(self, held: ExitStack, wait: float | None) -> int:
-        try:
-            if self.in_hook and wait is None:
-                lock = self._lock_for_hook()
-            else:
-                lock = files.lock(self._lock_path("write"), wait)
-        except OSError as error:
-            # Some sandboxes refuse the write although `access` allowed it.
-            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-                raise ReadOnly from error
-            raise
-        if lock is None:
-            raise Backlog
-        held.callback(os.close, lock)
-        return lock
-
-    def _lock_for_hook(self) -> int | None:
-        """Queue behind other writes, which are short, but not behind a catch-up."""
-        for wait in (0, 2 * _CATCH_UP, _HOOK_WAIT):
-            if self._is_catching_up():
-                break
-            if (lock := files.lock(self._lock_path("write"), wait)) is not None:
-                return lock
-        left = self.patience - time.monotonic()
-        return files.lock(self._lock_path("write"), left) if left > 0 else None
-
-    def _is_catching_up(self) -> bool:
-        return files.is_locked(self._lock_path("catch-up"))
-
-    def _end_long_job(self) -> None:
-        if self._long_job is not None:
-            os.close(self._long_job)
-            self._long_job = None
 
     def _reader(self) -> Session | None:
         db = self.index.reader()

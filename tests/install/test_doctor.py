@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from gitmesh.domain.tx import Actor
+from gitmesh.domain.actors import Actor
 from gitmesh.errors import Refused, Unreachable
 from gitmesh.events import Caller
 from gitmesh.gate import Gate, find_mesh

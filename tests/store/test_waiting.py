@@ -7,7 +7,7 @@ import pytest
 from gitmesh import files
 from gitmesh.git import refs
 from gitmesh.git.repo import Repo
-from gitmesh.store import store
+from gitmesh.store import lock
 from tests.support.conversation import Conversation, with_client
 from tests.support.forge import Forger
 from tests.support.stored import is_held, titles, until
@@ -37,7 +37,7 @@ def test_a_read_does_not_wait_for_the_lock_and_says_so_only_if_it_may_be_behind(
 @pytest.fixture
 def impatient(monkeypatch):
     """Any few hundred records are a backlog to this process, however fast the machine."""
-    monkeypatch.setattr(store, "_CATCH_UP", 0)
+    monkeypatch.setattr(lock, "_CATCH_UP", 0)
 
 
 def test_a_hook_leaves_a_backlog_to_a_detached_catch_up(repo, impatient):
@@ -57,7 +57,7 @@ def test_a_command_that_meets_a_backlog_turns_hooks_away_until_it_is_done(repo, 
 
     def meanwhile(*progress):
         if is_held(repo, "catch-up"):
-            with pytest.raises(store.Backlog):
+            with pytest.raises(lock.Backlog):
                 conversation.start()
             turned_away.append(progress)
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from gitmesh.domain.tx import Tx
+from gitmesh.events import Progress
 from gitmesh.flows import sync
-from gitmesh.gate import Gate, Progress
+from gitmesh.gate import Gate
 from gitmesh.importers.beads import export, meaning
 from gitmesh.importers.beads.decisions import DecisionWriter
 from gitmesh.importers.beads.export import Issue, Memory

@@ -18,7 +18,7 @@ from pydantic import (
 
 from gitmesh import text
 from gitmesh.errors import Invalid, NotFound
-from gitmesh.gate import Progress
+from gitmesh.events import Progress
 from gitmesh.records import limits
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
