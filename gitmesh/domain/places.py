@@ -26,6 +26,10 @@ def put(db: Db, entity: str, touched: Iterable[tuple[str, bool]] = ()) -> None:
     db.executemany("INSERT INTO places VALUES (?, ?, ?)", rows)
 
 
+def exist(db: Db) -> bool:
+    return bool(db.one("SELECT 1 FROM places"))
+
+
 def touching(db: Db, names: Iterable[str]) -> tuple[str, dict[str, object]]:
     """SQL for the entities that touch these files, or anything in these directories."""
     names = [name.rstrip("/") for name in names]

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from gitmesh import files
 from gitmesh.errors import MeshError, NoMesh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from subprocess import CompletedProcess
+    from subprocess import CompletedProcess, Popen
 
 OLDEST_GIT = (2, 39)
 # git exports these to its hooks. They would aim our commands at the wrong checkout or index.
@@ -59,6 +60,7 @@ class Repo:
         self.root = None if common == "." and self._is_bare() else root
         self.env = env
         self._explicit = self.root is None or "GIT_DIR" in env
+        self._ahead: dict[tuple[str, ...], Popen[bytes]] = {}
 
     @classmethod
     def find(cls, path: str, env: Mapping[str, str]) -> Repo:
@@ -134,13 +136,34 @@ class Repo:
         keep: Sequence[int] = (),
     ) -> CompletedProcess[bytes]:
         """Run git with hooks off. It holds the descriptors in `keep` even if we are killed."""
-        import subprocess
+        from subprocess import CompletedProcess
+
+        with self._ahead.pop(args, None) or self._start(args, env, keep) as git:
+            said = git.communicate(stdin)
+        return CompletedProcess(args, git.returncode, *said)
+
+    @contextmanager
+    def ahead(self, *args: str) -> Iterator[None]:
+        """Start a git that only reads, to work while Python does. The next such `run` takes it."""
+        self._ahead[args] = self._start(args, None, ())
+        try:
+            yield
+        finally:
+            if unwanted := self._ahead.pop(args, None):
+                with unwanted:
+                    unwanted.terminate()
+
+    def _start(
+        self, args: Sequence[str], env: Mapping[str, str] | None, keep: Sequence[int]
+    ) -> Popen[bytes]:
+        from subprocess import PIPE, Popen
 
         try:
-            return subprocess.run(
+            return Popen(
                 self.command(*args),
-                input=stdin,
-                capture_output=True,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
                 env=self.environment() | dict(env or {}),
                 pass_fds=keep,
                 # Killed with our process group, a git that moves a ref would leave its lock.

@@ -3,12 +3,17 @@
 import os
 import stat
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from gitmesh.git.repo import OFFLINE, Repo
 
 ABSENT = "-"  # in place of a blob id
 _GITLINK = "160000"
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"),
+    *("--ignore-submodules=all", "--"),
+)
 
 
 class Status(NamedTuple):
@@ -22,11 +27,10 @@ def status(repo: Repo, paths: Iterable[str] = ()) -> Status:
     """Staged, unstaged and untracked files, but not ignored ones or submodules."""
     if repo.root is None:
         return Status(None, None, {}, frozenset())
-    options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
     head: dict[str, str] = {}
     changed: dict[str, str] = {}
     untracked = set()
-    for entry in _split(repo.git("status", *options, "--ignore-submodules=all", "--", *paths)):
+    for entry in _split(repo.git(*_STATUS, *paths)):
         if entry[0] == "#":
             head.update([entry[2:].partition(" ")[::2]])
         elif entry[0] == "?" and not entry.endswith("/"):
@@ -43,6 +47,11 @@ def status(repo: Repo, paths: Iterable[str] = ()) -> Status:
         changed,
         frozenset(untracked),
     )
+
+
+def status_ahead(repo: Repo, *, wanted: bool) -> AbstractContextManager[None]:
+    """For a caller that has other work to do before it asks for the whole `status`."""
+    return repo.ahead(*_STATUS) if wanted and repo.root else nullcontext()
 
 
 def blobs(repo: Repo, paths: Iterable[str], *, store: str | None = None) -> dict[str, str]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from gitmesh import files
@@ -106,36 +106,34 @@ class Index:
         db.close()
         return None
 
-    def create(self, tables: str) -> None:
-        """Start afresh. The caller holds the write lock."""
+    def _create(self, tables: str) -> Db:
         self.delete()
         with closing(connect(self.path, "rwc")) as db:
             db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {TABLES} {tables} COMMIT;")
+        reader = connect(self.path, "ro")
+        reader.value("SELECT value FROM state")  # until it has read, it holds nothing open
+        return reader
 
     def delete(self) -> None:
         for suffix in ("", "-wal", "-shm"):
             files.remove(self.path + suffix)
 
-    def writer(self) -> Db:
-        db = connect(self.path, "rw")
-        db.execute("PRAGMA synchronous=NORMAL")
-        db.execute("PRAGMA cache_size=-48000")
-        return db
+    @contextmanager
+    def writer(self, tables: Callable[[], str]) -> Iterator[Db]:
+        """Of the index, or else of a new one. The caller holds the write lock.
 
-    def close_writer(self, db: Db) -> None:
-        """Leave the -wal and -shm files, without which a read-only `.git` cannot be read.
-
-        SQLite removes them when the last connection closes, unless that one is read-only.
+        A read-only `.git` cannot be read without the -wal and -shm files. SQLite removes them when
+        the last connection closes, unless that one is read-only, so a reader outlasts the writer.
         """
-        last = self.reader()
-        try:
-            db.execute("PRAGMA busy_timeout=20")
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        except sqlite3.Error:
-            pass  # the next writer does it
-        db.close()
-        if last:
-            last.close()
+        last = self.reader() or self._create(tables())
+        with closing(last), closing(connect(self.path, "rw")) as db:
+            db.executescript("PRAGMA synchronous=NORMAL; PRAGMA cache_size=-48000")
+            try:
+                yield db
+            finally:
+                with suppress(sqlite3.Error):  # the next writer does it
+                    db.rollback()
+                    db.executescript("PRAGMA busy_timeout=20; PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def temporary(tables: str) -> Db:

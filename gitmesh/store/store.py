@@ -182,13 +182,7 @@ class Store:
         return None
 
     def _writer(self, held: ExitStack, lock: int | None) -> Session:
-        if usable := self.index.reader():
-            held.callback(usable.close)
-        else:
-            self.index.create(self.catalog.tables())
-        db = self.index.writer()
-        held.callback(self.index.close_writer, db)
-        held.callback(db.rollback)
+        db = held.enter_context(self.index.writer(self.catalog.tables))
         session = Session(db, self.catalog, self.trust)
         session.lock = lock
         return session

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitmesh import text
+from gitmesh.domain import places
 from gitmesh.domain.tx import Tx
 from gitmesh.errors import Invalid
+from gitmesh.git import worktree
 from gitmesh.records import clock
 from gitmesh.records.envelope import Json
 from gitmesh.store import freshness
@@ -33,7 +35,8 @@ def brief(tx: Tx, *, since: str | None = None, budget: int | None = None) -> Jso
     if budget is not None and not 200 <= budget <= 9000:
         raise Invalid(f"a budget of {budget} is out of range", "give from 200 to 9000 characters")
     place, reason = cursors.read(tx, since)
-    fitted = whole(tx, Sections(tx, place, hook=False), budget)
+    with worktree.status_ahead(tx.repo, wanted=place is None and places.exist(tx.db)):
+        fitted = whole(tx, Sections(tx, place, hook=False), budget)
     said = {"text": fitted.text, "cursor": cursors.current(tx), "omitted": fitted.omitted}
     return said | {"reset": reason is not None, "reason": reason}
 

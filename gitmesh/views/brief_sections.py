@@ -151,7 +151,7 @@ class Sections:
         """SQL for what is about the caller's tasks, or touches a file that it is changing."""
         written = claims.live(self.tx, "agent = :me AND expression IS NULL", me=self.tx.actor.id)
         names = [claim["path"] for claim in written]
-        if self.since is None and self.tx.db.one("SELECT 1 FROM places"):
+        if self.since is None and places.exist(self.tx.db):
             names += claims.claimable(self.tx, self.tx.content.status.changed)
         touching, parameters = places.touching(self.tx.db, names[:100])
         return touching, parameters | {"tasks": json.dumps([task["id"] for task in self.mine])}
