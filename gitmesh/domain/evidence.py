@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from gitmesh import paths
@@ -108,6 +108,7 @@ class Content:
         return None if theirs is None else self.status.changed | theirs
 
 
+@lru_cache(256)
 def command_key(command: str) -> str:
     """One spelling for a command, however it was quoted or wrapped in a shell."""
     import shlex

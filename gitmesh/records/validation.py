@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from threading import Thread
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple
 
-from nacl.bindings import crypto_sign_open, crypto_sign_PUBLICKEYBYTES
-from nacl.exceptions import BadSignatureError
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import from_json
 from typing_extensions import TypedDict
 
-from gitmesh.records import fields, limits, signing
-from gitmesh.records.envelope import SIG_FIELD, SIG_LENGTH, SIG_TAIL, VERSION, Json
+from gitmesh.records import fields, limits
+from gitmesh.records.envelope import VERSION, Json
+from gitmesh.records.signers import is_signed
 
 
 class Envelope(TypedDict):
@@ -86,41 +84,6 @@ class Reader:
         if kind not in self._bodies and (body := self._body_type(kind)):
             self._bodies[kind] = TypeAdapter(body)
         return self._bodies.get(kind)
-
-
-class Signers(Thread):
-    """Finds who signed each line. libsodium lets go of the GIL, so this runs on another core."""
-
-    def __init__(self, lines: Sequence[bytes | None]) -> None:
-        super().__init__()
-        self._lines = lines
-        self._found: list[str | None] = [None] * len(lines)
-        self.start()
-
-    def run(self) -> None:
-        for number, line in enumerate(self._lines):
-            # Only a guess at the key: `Reader` checks again unless the record names this one.
-            key = (line or b"").partition(b'"computer":"')[2][:43].decode("latin-1")
-            if line and is_signed(line, key):
-                self._found[number] = key
-
-    def found(self) -> list[str | None]:
-        self.join()
-        return self._found
-
-
-def is_signed(line: bytes, computer: str) -> bool:
-    signed, tail = line[:-SIG_TAIL], line[-SIG_TAIL:]
-    if not (tail.startswith(SIG_FIELD) and tail.endswith(b'"}')):
-        return False
-    try:
-        signature, key = signing.decode(tail[-SIG_LENGTH - 2 : -2]), signing.decode(computer)
-        if len(key) != crypto_sign_PUBLICKEYBYTES:
-            return False  # PyNaCl would read past its end
-        crypto_sign_open(signature + signed, key)
-    except (BadSignatureError, ValueError):
-        return False
-    return True
 
 
 def _too_deep(value: object, depth: int = 1) -> bool:

@@ -109,7 +109,8 @@ class Index:
     def _create(self, tables: str) -> Db:
         self.delete()
         with closing(connect(self.path, "rwc")) as db:
-            db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {TABLES} {tables} COMMIT;")
+            db.executescript("PRAGMA page_size=16384; PRAGMA journal_mode=WAL")
+            db.executescript(f"BEGIN; {TABLES} {tables} COMMIT;")
         reader = connect(self.path, "ro")
         reader.value("SELECT value FROM state")  # until it has read, it holds nothing open
         return reader

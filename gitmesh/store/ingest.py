@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import chain, islice
 
 from gitmesh.git.objects import Commit, Missing, Objects
 from gitmesh.git.repo import Repo
-from gitmesh.records import clock, limits
+from gitmesh.records import clock, limits, signers
 from gitmesh.records.envelope import Json, Record
-from gitmesh.records.validation import Reader, Signers, Verdict
+from gitmesh.records.validation import Reader, Verdict
 from gitmesh.store import layout, mailboxes
 from gitmesh.store.marks import Marks
 from gitmesh.store.session import Session
 
+# Each step is done for a whole batch. A short loop stays in the processor's cache.
 _BATCH = 256 << 10  # bytes
-# Ids arrive in random order, and past this many their indexes outgrow SQLite's usual cache.
-_LONG = 150_000
+_ALONE = 4  # batches from which a second process is worth starting
+# Ids arrive in random order, and past this many batches their indexes outgrow SQLite's usual cache.
+_LONG = 400
 _LONG_CACHE = 115_000  # KiB
-_Found = tuple[int | None, bytes | None]  # a commit's number, and one of its lines
+_IS_INDEXED = "SELECT 1 FROM commits WHERE oid = ?"
+_Batch = list[tuple[int | None, bytes | None]]  # each line, with its commit's number
 
 
 class Ingest:
@@ -39,27 +44,43 @@ class Ingest:
     def walk(self, ref: str, tip: str, published: bool) -> list[str]:
         """Index `tip` and its ancestors, back to commits that are indexed, and name those."""
         met: list[str] = []
-        self._take(ref, self._unindexed(ref, tip, published, met))
+        with closing(_with_signers(self._unindexed(ref, tip, published, met))) as batches:
+            for number, (batch, signed) in enumerate(batches):
+                if number == _LONG:
+                    self.db.execute(f"PRAGMA cache_size=-{_LONG_CACHE}")
+                self._take(ref, batch, signed)
         return met
 
-    def _unindexed(self, ref: str, tip: str, published: bool, met: list[str]) -> Iterator[_Found]:
-        stack = [tip]
+    def _unindexed(self, ref: str, tip: str, published: bool, met: list[str]) -> Iterator[_Batch]:
+        stack, n = [tip], self.db.value("SELECT max(n) FROM commits") or 0
         while stack:
-            oid = stack.pop()
-            if self.db.execute("SELECT 1 FROM commits WHERE oid = ?", [oid]).fetchone():
-                met.append(oid)
-                continue
-            try:
-                commit = self.objects.commit(oid)
-                lines = self._mail(commit) if ref == layout.MAIL else _message(commit)
-            except Missing:
-                self.db.insert("missing", oid=oid, ref=ref, published=published)
-                continue
-            row = (oid, ref, " ".join(commit.parents), commit.date, len(lines), published)
-            sql = "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?)"
-            n = self.db.execute(sql, row).lastrowid
-            yield from ((n, line) for line in lines)
-            stack += commit.parents
+            batch: _Batch = []
+            rows: dict[str, tuple[object, ...]] = {}
+            size = 0
+            while stack and size < _BATCH:
+                oid = stack.pop()
+                if oid in rows or self.db.execute(_IS_INDEXED, [oid]).fetchone():
+                    met.append(oid)
+                    continue
+                try:
+                    commit = self.objects.commit(oid)
+                    lines = self._mail(commit) if ref == layout.MAIL else _message(commit)
+                except Missing:
+                    self.db.insert("missing", oid=oid, ref=ref, published=published)
+                    continue
+                n += 1
+                parents = " ".join(commit.parents)
+                rows[oid] = (n, oid, ref, parents, commit.date, len(lines), published)
+                stack += commit.parents
+                size += 64  # so that commits and lines with nothing in them fill a batch too
+                for line in lines:
+                    batch.append((n, line))
+                    size += len(line or b"") + 64
+                    if size > 2 * _BATCH:
+                        yield batch
+                        batch, size = [], 0
+            self.db.executemany("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?)", rows.values())
+            yield batch
 
     def _mail(self, commit: Commit) -> list[bytes | None]:
         """The lines that no parent has. A merge has none of its own."""
@@ -77,16 +98,16 @@ class Ingest:
             # The history is cut here, and this commit's tree holds all that came before.
             return list(mailboxes.added(self.objects, None, commit.tree))
 
-    def _take(self, ref: str, found: Iterable[_Found]) -> None:
-        for number, ((commit, line), signer) in enumerate(_with_signers(found)):
+    def _take(self, ref: str, batch: _Batch, signed: dict[int, str]) -> None:
+        verdicts = [self._judge(ref, line, signed.get(n)) for n, (_, line) in enumerate(batch)]
+        counting = []
+        for (commit, line), verdict in zip(batch, verdicts, strict=True):
             self.tick()
-            if number == _LONG:
-                self.db.execute(f"PRAGMA cache_size=-{_LONG_CACHE}")
-            verdict = self._judge(ref, line, signer)
             if verdict.fault:
                 self._set_aside(ref, commit, line or b"%d" % (commit or 0), verdict)
             if line and (fields := verdict.fields) and verdict.fault != "future":
-                self.session.insert(Record.of(fields, self._seen(fields)), line, commit)
+                counting.append((Record.of(fields, self._seen(fields)), line, commit))
+        self.session.insert(counting)
 
     def _judge(self, ref: str, line: bytes | None, signer: str | None) -> Verdict:
         if line is None:
@@ -125,31 +146,24 @@ class Ingest:
         for row in self.db.all("DELETE FROM missing RETURNING *"):
             self.walk(row["ref"], row["oid"], row["published"])
         for row in self.db.all("DELETE FROM aside WHERE due <= ? RETURNING *", [self.now]):
-            self._take(row["ref"], [(row["commit_n"], row["line"].encode())])
+            self._take(row["ref"], [(row["commit_n"], row["line"].encode())], {})
 
 
-def _with_signers(found: Iterable[_Found]) -> Iterator[tuple[_Found, str | None]]:
-    """One batch's signatures are checked while the batch before it is indexed."""
-    ready: Iterable[tuple[_Found, str | None]] = ()
-    batches = _batches(found)
-    batch = next(batches)
-    while batch:
-        signers = Signers([line for _, line in batch])
-        yield from ready
-        following = next(batches, [])
-        ready, batch = zip(batch, signers.found(), strict=True), following
-    yield from ready
-
-
-def _batches(found: Iterable[_Found]) -> Iterator[list[_Found]]:
-    batch, size = [], 0
-    for commit, line in found:
-        batch.append((commit, line))
-        size += len(line or b"") + 64  # so that tiny lines fill a batch too
-        if size > _BATCH:
-            yield batch
-            batch, size = [], 0
-    yield batch
+def _with_signers(batches: Iterator[_Batch]) -> Generator[tuple[_Batch, dict[int, str]]]:
+    """A batch's signatures are checked while the one before is indexed and the next is read."""
+    first = list(islice(batches, _ALONE))
+    if len(first) < _ALONE:
+        yield from ((batch, {}) for batch in first)
+        return
+    with signers.helper() as helper:
+        asked = first[0]
+        helper.ask([line for _, line in asked])
+        for following in chain(first[1:], batches):
+            signed = helper.answer()
+            helper.ask([line for _, line in following])
+            yield asked, signed
+            asked = following
+        yield asked, helper.answer()
 
 
 def _message(commit: Commit) -> list[bytes | None]:

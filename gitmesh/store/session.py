@@ -11,6 +11,7 @@ from gitmesh.store.catalog import Catalog, Concept
 from gitmesh.store.trust import Trust
 
 _decode = json.JSONDecoder().raw_decode  # quicker than `json.loads`; these lines are sound
+_INSERT = "INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class Pending(NamedTuple):
@@ -58,27 +59,19 @@ class Session:
 
     def append(self, record: Record, line: bytes, ref: str, mailbox: str | None = None) -> None:
         """Add a record that this computer has signed. It reaches git when the write ends."""
-        if seq := self.insert(record, line, None):
+        done = self.db.execute(_INSERT, self._row(record, line, None))
+        if done.rowcount and (seq := done.lastrowid):
             self.pending.setdefault(ref, []).append(Pending(seq, record.kind, line, mailbox))
 
-    def insert(self, record: Record, line: bytes, commit: int | None) -> int | None:
-        """Index a record, for the next `fold`. None if the very same one is there already."""
-        author = self._author(record)
+    def insert(self, found: Iterable[tuple[Record, bytes, int | None]]) -> None:
+        """Index records, each with its line and commit, for the next `fold`."""
+        self.db.executemany(_INSERT, [self._row(*each) for each in found])
+
+    def _row(self, record: Record, line: bytes, commit: int | None) -> tuple[object, ...]:
         # Enough of the signature to tell two apart, and to order them as the whole would.
         sig = line[-SIG_LENGTH - 2 :][:16].decode()
-        row = (
-            record.id,
-            sig,
-            record.entity,
-            record.kind,
-            record.clock,
-            record.seen,
-            author,
-            commit,
-        )
-        sql = "INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        done = self.db.execute(sql, (*row, line.decode()))
-        return done.lastrowid if done.rowcount else None
+        what = (record.id, sig, record.entity, record.kind)
+        return (*what, record.clock, record.seen, self._author(record), commit, line.decode())
 
     def _author(self, record: Record) -> int:
         who = (record.by, record.execution or "", record.computer)
@@ -96,7 +89,8 @@ class Session:
         if reviewed := self._review_authors():
             touched += f" OR author IN ({', '.join(map(str, reviewed))})"
         concepts: dict[str, Concept] = {}
-        for (entity,) in self.db.execute(touched, [self._folded]):
+        # In order, so that each concept's rows are written one after another.
+        for (entity,) in self.db.execute(f"{touched} ORDER BY entity", [self._folded]):
             if (concept := concepts.get(entity[0])) is None:
                 concept = concepts[entity[0]] = self.catalog.concept(entity)
             concept.fold(self.db, entity, self.history(entity, concept))

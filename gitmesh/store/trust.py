@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from gitmesh.config import Config
 from gitmesh.records import ids
 
 
+@lru_cache(256)
 def computer_id(public_key: str) -> str:
     return ids.derive(ids.COMPUTER, public_key)
 

@@ -4,8 +4,9 @@ import json
 import subprocess
 
 from gitmesh.domain.catalog import CATALOG, ref_of
+from gitmesh.records.signers import is_signed
 from gitmesh.records.signing import Key
-from gitmesh.records.validation import Reader, is_signed
+from gitmesh.records.validation import Reader
 
 _READER = Reader(CATALOG.body_type)
 
