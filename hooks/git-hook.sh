@@ -1,6 +1,16 @@
-# Written by `mesh init`. git's hooks source this in a subshell: $1 is the hook's name, $2 says
+# Written by `mesh init`. git's hooks source this from a function: $1 is the hook's name, $2 says
 # whether git's config or a line in a hook file called, and the hook's own arguments follow.
 # It starts Python only where there may be something to record, and fails only to reject a commit.
+
+# A rebase before its last step, and a change of branch, stage nothing and cost no process.
+[ "$1" = pre-push ] || [ ! -s "${GIT_DIR:-.git}/rebase-merge/git-rebase-todo" ] || return 0
+if [ "$1${3-}" = post-index-change1 ]; then
+	{ read -r gitmesh <"/proc/$PPID/cmdline" || :; } 2>/dev/null # drops the NULs
+	case $gitmesh in gitcheckout* | gitswitch*) return 0 ;; esac
+fi
+
+# The rest is a subshell, so that the hook which sourced it keeps its input, options and variables.
+(
 set +eu -f
 unset IFS
 [ -z "$GITMESH_INSIDE" ] || exit 0
@@ -26,8 +36,9 @@ keep() {
 # Whether the git that runs this hook is one that stages edits. macOS has no /proc.
 is_staging() {
 	called=
-	{ read -r called <"/proc/$PPID/cmdline"; } 2>/dev/null # drops the NULs, and needs no fork
+	{ read -r called <"/proc/$PPID/cmdline"; } 2>/dev/null
 	case $called in
+	gitadd*) return 0 ;;
 	gitstatus* | gitcommit* | gitcheckout* | gitswitch* | gitdiff* | gitrebase* | gitreset*) return 1 ;;
 	esac
 	for word in $({
@@ -76,3 +87,4 @@ program=@PROGRAM@
 unset PYTHONPATH PYTHONHOME
 "$program" git "$hook" "$@"
 [ $? != 3 ]
+) </dev/null

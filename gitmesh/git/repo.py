@@ -60,7 +60,7 @@ class Repo:
         self.root = None if common == "." and self._is_bare() else root
         self.env = env
         self._explicit = self.root is None or "GIT_DIR" in env
-        self._ahead: dict[tuple[str, ...], Popen[bytes]] = {}
+        self._ahead: dict[str, Popen[bytes]] = {}
 
     @classmethod
     def find(cls, path: str, env: Mapping[str, str]) -> Repo:
@@ -138,18 +138,18 @@ class Repo:
         """Run git with hooks off. It holds the descriptors in `keep` even if we are killed."""
         from subprocess import CompletedProcess
 
-        with self._ahead.pop(args, None) or self._start(args, env, keep) as git:
+        with self._ahead.pop(repr((args, env)), None) or self._start(args, env, keep) as git:
             said = git.communicate(stdin)
         return CompletedProcess(args, git.returncode, *said)
 
     @contextmanager
-    def ahead(self, *args: str) -> Iterator[None]:
+    def ahead(self, *args: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
         """Start a git that only reads, to work while Python does. The next such `run` takes it."""
-        self._ahead[args] = self._start(args, None, ())
+        self._ahead[key := repr((args, env))] = self._start(args, env, ())
         try:
             yield
         finally:
-            if unwanted := self._ahead.pop(args, None):
+            if unwanted := self._ahead.pop(key, None):
                 with unwanted:
                     unwanted.terminate()
 

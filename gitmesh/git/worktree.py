@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from gitmesh.git.repo import OFFLINE, Repo
+from gitmesh.git.repo import OFFLINE, GitError, Repo
 
 ABSENT = "-"  # in place of a blob id
 _GITLINK = "160000"
+_STAGED = ("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--")
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"),
     *("--ignore-submodules=all", "--"),
@@ -104,9 +105,21 @@ def stamp(repo: Repo, path: str) -> str:
 
 def staged(repo: Repo, index: str | None = None) -> dict[str, str]:
     """Each path that is staged, with its blob. `index` is the one that a hook was given."""
-    options = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative")
-    listed = repo.git("diff", *options, "--", env={"GIT_INDEX_FILE": index} if index else None)
+    listed = repo.git(*_STAGED, env={"GIT_INDEX_FILE": index} if index else None)
     return {path: new for path, (_, new) in _raw(listed).items()}
+
+
+def newly_staged(repo: Repo, before: str, after: str) -> list[str]:
+    """The paths that are staged in the index `after`, and not just so in `before`."""
+    if not os.path.exists(before):
+        return list(staged(repo, after))
+    with repo.ahead(*_STAGED, env={"GIT_INDEX_FILE": before}):
+        now = staged(repo, after)
+        try:
+            then = staged(repo, before)
+        except GitError:
+            return []  # a split index's shared part has expired; the commit will claim these
+    return [name for name, blob in now.items() if then.get(name) != blob]
 
 
 def last_index(repo: Repo) -> str:

@@ -17,7 +17,7 @@ from gitmesh.install import shipped
 from gitmesh.install.edits import Edits
 
 _MARK = " # gitmesh"
-_LINE = rb"(?m)^[ \t]*\( m=.*/mesh/hook.* set -- %s "
+_LINE = rb"(?m)^[ \t]*gitmesh\(\) .*/mesh/hook.*; gitmesh %s "
 _SHELL = rb"#![ \t]*\S*/(env +(-S +)?)?(sh|bash|dash|ksh|zsh)(\s|$)"
 _BARE = b"#!/bin/sh\n"
 # git-lfs will not replace a hook that it did not write, and without its hook a push leaves the
@@ -33,16 +33,19 @@ def _shim(repo: Repo) -> str:
 
 
 def _call(hook: str, via: str, repo: Repo | None) -> str:
-    """Shell that runs the shim, if there is one. The clone's own path only saves asking git."""
-    find = 'm="$(git rev-parse --git-common-dir)/mesh/hook"'
+    """Shell that runs the shim, if there is one, with the arguments that are put after it.
+
+    The clone's own path only saves asking git, and a function saves the fork of a subshell.
+    """
+    find = 'gitmesh="$(git rev-parse --git-common-dir)/mesh/hook"'
     if repo and _shim(repo).isprintable():
-        find = f'm={shlex.quote(_shim(repo))}; [ -f "$m" ] || {find}'
-    return f'( {find}; [ -f "$m" ] || exit 0; set -- {hook} {via} "$@"; . "$m" ) </dev/null'
+        find = f'gitmesh={shlex.quote(_shim(repo))}; [ -f "$gitmesh" ] || {find}'
+    return f'gitmesh() {{ {find}; [ ! -f "$gitmesh" ] || . "$gitmesh"; }}; gitmesh {hook} {via}'
 
 
 def line(hook: str, repo: Repo | None = None) -> str:
     """Without `repo`, a line that is fit to commit: it does nothing in a clone without a mesh."""
-    return f"{_call(hook, 'line', repo)} || exit 1{_MARK}"
+    return f'{_call(hook, "line", repo)} "$@" || exit 1{_MARK}'
 
 
 def has_config_hooks(repo: Repo) -> bool:
@@ -110,10 +113,8 @@ def _configure(edits: Edits, repo: Repo) -> list[str]:
         edits.note("added hooks to git's config")
         if not edits.dry_run:
             section = f"hook.gitmesh-{hook}"
-            # git appends the hook's arguments to the command.
-            command = f"gitmesh() {{ {_call(hook, 'config', repo)}; }}; gitmesh"
             repo.run("config", "--remove-section", section)
-            repo.git("config", f"{section}.command", command)
+            repo.git("config", f"{section}.command", _call(hook, "config", repo))
             repo.git("config", f"{section}.event", hook)
     if not absent or not _lineless(repo):
         return []

@@ -10,7 +10,6 @@ from gitmesh.errors import MeshError
 from gitmesh.events import Caller, Event, Reply
 from gitmesh.gate import Gate
 from gitmesh.git import refs, worktree
-from gitmesh.git.repo import GitError
 from gitmesh.observe import writes
 from gitmesh.records import limits
 from gitmesh.store import layout
@@ -64,14 +63,7 @@ def _claim_staged(gate: Gate, kept: str) -> None:
     """Claim what this one command staged. The shim has kept the index from before and after it."""
     if any(args[0] in _NOT_EDITS for args in process.calling_gits()):
         return
-    staged = worktree.staged(gate.repo, f"{kept}.after")
-    before: dict[str, str] = {}
-    if staged and os.path.exists(f"{kept}.before"):
-        try:
-            before = worktree.staged(gate.repo, f"{kept}.before")
-        except GitError:
-            return  # a split index's shared part has expired; the commit will claim these
-    if new := [name for name, blob in staged.items() if before.get(name) != blob]:
+    if new := worktree.newly_staged(gate.repo, f"{kept}.before", f"{kept}.after"):
         with gate.write() as tx:
             claims.observe(tx, gate.repo, new, "observed")
             activity.note_writer(tx, checkouts.id_of(tx), claims.claimable(tx, new))

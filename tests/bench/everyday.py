@@ -1,5 +1,6 @@
 """What runs all day: hooks, commands and git itself. Each function gives rows of the table."""
 
+import time
 from functools import cache
 
 from tests.bench import meshes, peers
@@ -135,6 +136,8 @@ def _checkout(checkout, round):
 
 
 def _status(checkout, round):
+    if round == 0:
+        time.sleep(1.1)  # git writes its index at each status while a file is as new as that
     checkout.git("status")
     return Call(checkout, ("git", "status"))
 
