@@ -61,8 +61,9 @@ class Event(NamedTuple):
     # session_start: startup, resume, compact or clear. stop: completed, aborted or error.
     # session_end: the client's own word.
     cause: str | None = None
-    # A git hook's first. before_push: the remote. staged: where the shim has kept the index.
-    argument: str | None = None
+    remote: str | None = None  # that is pushed to
+    # staged: git's index before and after. before_commit: the one being committed, or "".
+    indexes: tuple[str, ...] = ()
     heard: bool = True  # whether a reply's text reaches the model
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,28 +12,15 @@ from gitmesh import config, text
 from gitmesh.domain import capability
 from gitmesh.domain.catalog import CATALOG
 from gitmesh.domain.tx import Tx
-from gitmesh.errors import MeshError, NoMesh
+from gitmesh.errors import MeshError
 from gitmesh.events import Caller, Progress
-from gitmesh.git import refs
 from gitmesh.git.repo import Repo
 from gitmesh.records.envelope import Json
-from gitmesh.store import background, index, layout
+from gitmesh.store import background, index
 from gitmesh.store.session import Session
 from gitmesh.store.store import Store
 
 T = TypeVar("T")
-
-
-def find_mesh(path: str, env: Mapping[str, str]) -> Repo:
-    repo = Repo.find(path, env)
-    if not os.path.exists(f"{repo.mesh_dir}/config.toml"):
-        if not refs.read(repo, [layout.LOG]):
-            raise NoMesh(
-                "this repository has no mesh yet", "a person runs `mesh init` to start or join one"
-            )
-        with suppress(OSError):
-            os.makedirs(repo.mesh_dir, exist_ok=True)
-    return repo
 
 
 class Gate:
@@ -93,10 +79,10 @@ class Gate:
     def run(self, operation: Callable[[Tx], Json], *, write: bool = False) -> Json:
         """Run an operation, after noticing what has landed, and taint whoever is shown taint."""
         with self.write() if write else self.read() as tx:
-            landed = self._landed(tx)
+            landed = self.landed(tx)
             result = None if landed else self._finish(tx, operation(tx))
         if result is None:
-            self._land(landed)
+            self.land(landed)
             return self.run(operation, write=write)
         if "marker" in result and not (tx.actor.is_person or tx.actor.tainted):
             self._taint_reader()
@@ -104,18 +90,18 @@ class Gate:
 
     def notice_landings(self) -> None:
         with self.read() as tx:
-            landed = self._landed(tx)
+            landed = self.landed(tx)
         if landed:
-            self._land(landed)
+            self.land(landed)
 
-    def _landed(self, tx: Tx) -> list[tuple[str, str]]:
+    def landed(self, tx: Tx) -> list[tuple[str, str]]:
         if not (tx.db.one("SELECT 1 FROM tasks WHERE status = 'review'") and self.store.writable):
             return []
         from gitmesh.domain import closing
 
         return closing.landed(tx)
 
-    def _land(self, landed: list[tuple[str, str]]) -> None:
+    def land(self, landed: list[tuple[str, str]]) -> None:
         from gitmesh.domain import closing
 
         with self.store.write() as session:

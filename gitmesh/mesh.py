@@ -12,9 +12,10 @@ from gitmesh import clients
 from gitmesh.domain import capability
 from gitmesh.domain.tx import Tx
 from gitmesh.events import Caller, Progress
-from gitmesh.gate import Gate, find_mesh
+from gitmesh.gate import Gate
 from gitmesh.git.repo import Repo
 from gitmesh.records.envelope import Json
+from gitmesh.store.finding import find_mesh
 
 P = ParamSpec("P")
 

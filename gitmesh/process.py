@@ -73,6 +73,30 @@ def ask_ps(pid: int) -> tuple[int, list[str]]:
     return int(parent or 0), command.split()
 
 
+class Early:
+    """A program started before its output is wanted, without the 5 ms of importing subprocess."""
+
+    def __init__(self, argv: list[str], env: Mapping[str, str]) -> None:
+        ours, theirs = os.pipe()
+        self._pipe = os.fdopen(ours, "rb")
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 2)]
+        with os.fdopen(theirs, "wb"):
+            streams = [(os.POSIX_SPAWN_DUP2, theirs, 1), *quiet]
+            self._pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams)
+
+    def output(self) -> bytes | None:
+        """None if it failed."""
+        with self._pipe:
+            written = self._pipe.read()
+        return None if os.waitpid(self._pid, 0)[1] else written
+
+    def end(self) -> None:
+        import signal
+
+        os.kill(self._pid, signal.SIGTERM)
+        self.output()
+
+
 def detach(argv: Sequence[str], cwd: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> None:
     """Start a program that nobody waits for, with no terminal and none of the caller's pipes."""
     import subprocess

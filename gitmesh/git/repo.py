@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from gitmesh import files
+from gitmesh import files, process
 from gitmesh.errors import MeshError, NoMesh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from subprocess import CompletedProcess, Popen
+    from subprocess import CompletedProcess
 
 OLDEST_GIT = (2, 39)
 # git exports these to its hooks. They would aim our commands at the wrong checkout or index.
@@ -60,7 +60,7 @@ class Repo:
         self.root = None if common == "." and self._is_bare() else root
         self.env = env
         self._explicit = self.root is None or "GIT_DIR" in env
-        self._ahead: dict[str, Popen[bytes]] = {}
+        self._ahead: dict[str, process.Early] = {}
 
     @classmethod
     def find(cls, path: str, env: Mapping[str, str]) -> Repo:
@@ -136,34 +136,13 @@ class Repo:
         keep: Sequence[int] = (),
     ) -> CompletedProcess[bytes]:
         """Run git with hooks off. It holds the descriptors in `keep` even if we are killed."""
-        from subprocess import CompletedProcess
-
-        with self._ahead.pop(repr((args, env)), None) or self._start(args, env, keep) as git:
-            said = git.communicate(stdin)
-        return CompletedProcess(args, git.returncode, *said)
-
-    @contextmanager
-    def ahead(self, *args: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
-        """Start a git that only reads, to work while Python does. The next such `run` takes it."""
-        self._ahead[key := repr((args, env))] = self._start(args, env, ())
-        try:
-            yield
-        finally:
-            if unwanted := self._ahead.pop(key, None):
-                with unwanted:
-                    unwanted.terminate()
-
-    def _start(
-        self, args: Sequence[str], env: Mapping[str, str] | None, keep: Sequence[int]
-    ) -> Popen[bytes]:
-        from subprocess import PIPE, Popen
+        import subprocess
 
         try:
-            return Popen(
+            return subprocess.run(
                 self.command(*args),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
+                input=stdin,
+                capture_output=True,
                 env=self.environment() | dict(env or {}),
                 pass_fds=keep,
                 # Killed with our process group, a git that moves a ref would leave its lock.
@@ -171,6 +150,18 @@ class Repo:
             )
         except FileNotFoundError:
             raise MeshError("git is not on PATH", "install git 2.39 or later") from None
+
+    @contextmanager
+    def ahead(self, *args: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
+        """Start a git that only reads, to work while Python does. The same `git` call takes it."""
+        key, whole = repr((args, env)), self.environment() | dict(env or {})
+        with suppress(OSError):  # that call will say what is wrong
+            self._ahead[key] = process.Early(self.command(*args), whole)
+        try:
+            yield
+        finally:
+            if unwanted := self._ahead.pop(key, None):
+                unwanted.end()
 
     def git(
         self,
@@ -180,6 +171,9 @@ class Repo:
         keep: Sequence[int] = (),
     ) -> str:
         """git's output, less the last newline. Raises GitError if it fails."""
+        early = self._ahead.pop(repr((args, env)), None)
+        if early and (output := early.output()) is not None:
+            return os.fsdecode(output).removesuffix("\n")
         done = self.run(*args, stdin=stdin, env=env, keep=keep)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()

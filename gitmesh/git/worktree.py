@@ -50,11 +50,6 @@ def status(repo: Repo, paths: Iterable[str] = ()) -> Status:
     )
 
 
-def status_ahead(repo: Repo, *, wanted: bool) -> AbstractContextManager[None]:
-    """For a caller that has other work to do before it asks for the whole `status`."""
-    return repo.ahead(*_STATUS) if wanted and repo.root else nullcontext()
-
-
 def blobs(repo: Repo, paths: Iterable[str], *, store: str | None = None) -> dict[str, str]:
     """The blob that git would make of each file on disk, written to `store` if that is given."""
     found, regular = {}, []
@@ -105,21 +100,31 @@ def stamp(repo: Repo, path: str) -> str:
 
 def staged(repo: Repo, index: str | None = None) -> dict[str, str]:
     """Each path that is staged, with its blob. `index` is the one that a hook was given."""
-    listed = repo.git(*_STAGED, env={"GIT_INDEX_FILE": index} if index else None)
+    listed = repo.git(*_STAGED, env=_with_index(index))
     return {path: new for path, (_, new) in _raw(listed).items()}
 
 
 def newly_staged(repo: Repo, before: str, after: str) -> list[str]:
     """The paths that are staged in the index `after`, and not just so in `before`."""
-    if not os.path.exists(before):
-        return list(staged(repo, after))
-    with repo.ahead(*_STAGED, env={"GIT_INDEX_FILE": before}):
-        now = staged(repo, after)
-        try:
-            then = staged(repo, before)
-        except GitError:
-            return []  # a split index's shared part has expired; the commit will claim these
+    now = staged(repo, after)
+    try:
+        then = staged(repo, before) if now and os.path.exists(before) else {}
+    except GitError:
+        return []  # a split index's shared part has expired; the commit will claim these
     return [name for name, blob in now.items() if then.get(name) != blob]
+
+
+def status_ahead(repo: Repo) -> AbstractContextManager[None]:
+    """For a caller that has other work to do before it asks for the whole `status`."""
+    return repo.ahead(*_STATUS) if repo.root else nullcontext()
+
+
+def staged_ahead(repo: Repo, index: str | None) -> AbstractContextManager[None]:
+    return repo.ahead(*_STAGED, env=_with_index(index))
+
+
+def _with_index(index: str | None) -> dict[str, str] | None:
+    return {"GIT_INDEX_FILE": index} if index else None
 
 
 def last_index(repo: Repo) -> str:

@@ -9,9 +9,10 @@ from contextlib import suppress
 from gitmesh.errors import Refused, Unreachable
 from gitmesh.events import Caller
 from gitmesh.flows import sync
-from gitmesh.gate import Gate, find_mesh
+from gitmesh.gate import Gate
 from gitmesh.records import clock
 from gitmesh.store import background
+from gitmesh.store.finding import find_mesh
 
 
 def run(job: str, lock: int) -> None:

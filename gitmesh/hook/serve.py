@@ -6,13 +6,14 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
-from gitmesh import clients, observe, text
+from gitmesh import clients, text
 from gitmesh.errors import Invalid, NoMesh
 from gitmesh.events import Caller, Event, Reply
-from gitmesh.gate import Gate, find_mesh
+from gitmesh.git import worktree
 from gitmesh.git.repo import Repo
+from gitmesh.store.finding import find_mesh
 
 _LARGEST = 16 << 20  # of a payload
 
@@ -98,8 +99,22 @@ def _serve(
         say(Reply())
         return Reply()
     caller = event.caller._replace(agent=os.environ.get("MESH_AGENT") or None)
-    event = event._replace(caller=caller)
-    gate = Gate(repo, event.cwd, caller, in_hook=True)
+    with ExitStack() as early:
+        # git can answer these while the rest of gitmesh is imported.
+        if event.kind == "prompt":
+            early.enter_context(worktree.status_ahead(repo))
+        for index in event.indexes:
+            early.enter_context(worktree.staged_ahead(repo, index))
+        return _observe(repo, hook, event._replace(caller=caller), say, fault)
+
+
+def _observe(
+    repo: Repo, hook: str, event: Event, say: Callable[[Reply], None], fault: Exception | None
+) -> Reply:
+    from gitmesh import observe
+    from gitmesh.gate import Gate
+
+    gate = Gate(repo, event.cwd, event.caller, in_hook=True)
     try:
         if fault:
             raise fault

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from gitmesh.events import Event, Reply
 from gitmesh.gate import Gate
-from gitmesh.git import worktree
 
 _FROM_GIT = ("staged", "before_commit", "after_commit", "after_merge", "before_push")
 
@@ -14,10 +13,9 @@ def observe(gate: Gate, event: Event) -> Reply:
         from gitmesh.observe import git_events
 
         return git_events.observe(gate, event)
-    with worktree.status_ahead(gate.repo, wanted=event.kind == "prompt"):
-        from gitmesh.observe import conversation
+    from gitmesh.observe import conversation
 
-        return conversation.observe(gate, event)
+    return conversation.observe(gate, event)
 
 
 def delivered(gate: Gate, reply: Reply) -> None:

@@ -14,8 +14,6 @@ from gitmesh.store import background
 
 
 def observe(gate: Gate, event: Event) -> Reply:
-    if event.kind in ("session_start", "prompt"):
-        gate.notice_landings()
     if (reply := _handle(gate, event, attended=False)) is not None:
         return reply
     with gate.write(cleared=event.kind == "session_start" and event.cause == "clear"):
@@ -38,8 +36,11 @@ def _handle(gate: Gate, event: Event, *, attended: bool) -> Reply | None:
         if event.kind == "before_write":
             return writes.guard(tx, event)
         steps = _steps(tx, event)
-        if not steps:
+        landed = gate.landed(tx) if event.kind in ("session_start", "prompt") else []
+        if not (steps or landed):
             return _answer(tx, event)
+    if landed:
+        gate.land(landed)
     with gate.write() as tx:
         for step in steps:
             step(tx)

@@ -30,15 +30,15 @@ def observe(gate: Gate, event: Event) -> Reply:
     elif gate.repo.root is None or worktree.mid_operation(gate.repo):
         pass
     elif event.kind == "before_commit":
-        return _guard_commit(gate)
+        return _guard_commit(gate, event.indexes[0])
     elif event.kind == "after_commit":
         _claim_committed(gate)
-    elif event.argument:
-        _claim_staged(gate, os.path.join(gate.cwd, event.argument))
+    elif event.indexes:
+        _claim_staged(gate, *event.indexes)
     return Reply()
 
 
-def _guard_commit(gate: Gate) -> Reply:
+def _guard_commit(gate: Gate, index: str) -> Reply:
     repo = gate.repo
     if squashing := os.path.exists(f"{repo.git_dir}/SQUASH_MSG"):
         # This commit ends a merge, and by post-commit nothing shows that any more.
@@ -52,18 +52,16 @@ def _guard_commit(gate: Gate) -> Reply:
         del beside[here]
         if not (beside or claims.live(tx, others, me=tx.actor.id, here=here)):
             return Reply()
-        # `git commit -a` and `git commit PATH` stage into an index of their own.
-        index = repo.env.get("GIT_INDEX_FILE")
-        names = claims.claimable(tx, worktree.staged(repo, index and os.path.join(gate.cwd, index)))
+        names = claims.claimable(tx, worktree.staged(repo, index))
         edited = changes.inferred(tx, names[: limits.PATHS], beside) if names else []
         return writes.check(tx, [(repo, names)], pauses=False, heard=True, unrecorded=edited)
 
 
-def _claim_staged(gate: Gate, kept: str) -> None:
+def _claim_staged(gate: Gate, before: str, after: str) -> None:
     """Claim what this one command staged. The shim has kept the index from before and after it."""
     if any(args[0] in _NOT_EDITS for args in process.calling_gits()):
         return
-    if new := worktree.newly_staged(gate.repo, f"{kept}.before", f"{kept}.after"):
+    if new := worktree.newly_staged(gate.repo, before, after):
         with gate.write() as tx:
             claims.observe(tx, gate.repo, new, "observed")
             activity.note_writer(tx, checkouts.id_of(tx), claims.claimable(tx, new))
@@ -87,8 +85,8 @@ def _publish(gate: Gate, event: Event) -> Reply:
     ours, args = gate.store.remote, next(iter(process.calling_gits()), [])[1:]
     if any(map(_is_dry_run, args)):
         return Reply()
-    if _is_mirror(gate, event.argument, args):
-        return _warn_of_mirror(gate, event.argument)
+    if _is_mirror(gate, event.remote, args):
+        return _warn_of_mirror(gate, event.remote)
     with gate.read() as tx:
         waiting = tx.session.unpublished()
     # A push that moves the mesh's refs itself would find them moved.
@@ -98,7 +96,7 @@ def _publish(gate: Gate, event: Event) -> Reply:
     try:
         remote = sync.connect(gate)
         # With no URL the remote was renamed or removed, and publishing says so.
-        if event.argument in (ours, remote.url) or remote.url is None:
+        if event.remote in (ours, remote.url) or remote.url is None:
             sync.publish(gate, remote)
     except MeshError as error:
         kept = text.count(waiting, "record")

@@ -12,7 +12,7 @@ from gitmesh.records import ids
 from gitmesh.views import cursors
 
 if TYPE_CHECKING:
-    from gitmesh.views.brief import Fitted
+    from gitmesh.views.fitting import Fitted
     from gitmesh.views.sections import Section
 
 _URGENT = ("task.", "message.sent", "decision.", "attempt.")
@@ -33,8 +33,12 @@ def answer(tx: Tx, event: Event) -> Reply:
     fresh = _first_writes(tx, event) if event.kind == "after_write" else []
     cursor = told.get("all" if at_prompt else "urgent")
     fitted = None
-    if fresh or told.get("more") or (cursor != now and _may_be_news(tx, cursor, at_prompt)):
+    if told.get("more") or (cursor != now and _may_be_news(tx, cursor, at_prompt)):
         fitted = _news(tx, told, fresh, at_prompt=at_prompt)
+    elif fresh:
+        from gitmesh.views import fitting
+
+        fitted = fitting.news(tx, fresh)
     caught_up = {"urgent": now, "all": now if at_prompt else told.get("all", now)}
     if (caught_up := caught_up | {"more": bool(fitted and fitted.omitted)}) != told:
         tx.marks.set(mark, caught_up)
@@ -60,7 +64,7 @@ def _may_be_news(tx: Tx, cursor: str | None, at_prompt: bool) -> bool:
 
 def _news(tx: Tx, told: dict[str, str], fresh: list[Section], *, at_prompt: bool) -> Fitted:
     """In mid-turn only what bears on the work at hand; others' runs and tasks wait for a prompt."""
-    from gitmesh.views import brief
+    from gitmesh.views import brief, fitting
     from gitmesh.views.brief_sections import Sections
 
     found = Sections(tx, cursors.read(tx, told.get("urgent"))[0], hook=True)
@@ -73,7 +77,7 @@ def _news(tx: Tx, told: dict[str, str], fresh: list[Section], *, at_prompt: bool
     if at_prompt and (since := cursors.read(tx, told["all"])[0]) is not None:
         around = Sections(tx, since, hook=True)
         sections += [around.runs(), around.others()]
-    return brief.news(tx, sections)
+    return fitting.news(tx, sections)
 
 
 def _first_writes(tx: Tx, event: Event) -> list[Section]:
@@ -92,12 +96,12 @@ def _first_writes(tx: Tx, event: Event) -> list[Section]:
 
 def _hold(tx: Tx) -> Reply:
     """Mail that has not been offered holds a stop, once for each message."""
-    from gitmesh.views import brief
+    from gitmesh.views import fitting
     from gitmesh.views.brief_sections import Sections
 
     mail = Sections(tx, tx.session.last_seq(), hook=True).mail()
     items = [item for item in mail.items if not tx.marks.get(f"held {tx.actor.id} {item.key}")]
-    fitted = brief.news(tx, [mail._replace(items=items)])
+    fitted = fitting.news(tx, [mail._replace(items=items)])
     if not fitted.keys:
         return Reply()
     for message in fitted.keys:

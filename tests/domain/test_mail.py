@@ -140,7 +140,8 @@ def test_an_empty_or_oversized_message_is_not_sent(ann, bob, words):
 def test_one_sender_cannot_leave_more_than_a_thousand_waiting(repo, ann, bob):
     from gitmesh.domain import mail
     from gitmesh.events import Caller
-    from gitmesh.gate import Gate, find_mesh
+    from gitmesh.gate import Gate
+    from gitmesh.store.finding import find_mesh
 
     gate = Gate(find_mesh(str(repo.path), repo.computer.env), str(repo.path), Caller(agent="ann"))
     to = bob.whoami()["id"]

@@ -10,7 +10,8 @@ import pytest
 from gitmesh.domain.actors import Actor
 from gitmesh.errors import Refused, Unreachable
 from gitmesh.events import Caller
-from gitmesh.gate import Gate, find_mesh
+from gitmesh.gate import Gate
+from gitmesh.store.finding import find_mesh
 from tests.support.hooked import claimed, failing, init, point_hooks_at, script
 
 LOG, MAIL = "refs/mesh/log", "refs/notes/mesh/mail"

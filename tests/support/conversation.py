@@ -4,7 +4,8 @@ import itertools
 
 from gitmesh import observe
 from gitmesh.events import Caller, Event
-from gitmesh.gate import Gate, find_mesh
+from gitmesh.gate import Gate
+from gitmesh.store.finding import find_mesh
 
 _calls = itertools.count()
 

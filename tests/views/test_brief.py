@@ -3,8 +3,9 @@ import re
 import pytest
 
 from gitmesh.events import Caller
-from gitmesh.gate import Gate, find_mesh
+from gitmesh.gate import Gate
 from gitmesh.records import ids
+from gitmesh.store.finding import find_mesh
 from tests.support.forge import Forger
 
 HOSTILE = (

@@ -67,7 +67,8 @@ def test_a_title_cannot_leave_its_label(repo):
 
 def test_a_tainted_title_taints_the_chart(repo):
     from gitmesh.domain import executions
-    from gitmesh.gate import Gate, find_mesh
+    from gitmesh.gate import Gate
+    from gitmesh.store.finding import find_mesh
 
     clean = repo.agent("reader").task_create("Clean")["id"]
     gate = Gate(

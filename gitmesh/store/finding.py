@@ -1,0 +1,22 @@
+"""Whether a place has a mesh. Hooks ask before they import anything else of the store."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from gitmesh.errors import NoMesh
+from gitmesh.git import refs
+from gitmesh.git.repo import Repo
+from gitmesh.store import layout
+
+
+def find_mesh(path: str, env: Mapping[str, str]) -> Repo:
+    repo = Repo.find(path, env)
+    if not os.path.exists(f"{repo.mesh_dir}/config.toml"):
+        if not refs.read(repo, [layout.LOG]):
+            raise NoMesh(
+                "this repository has no mesh yet", "a person runs `mesh init` to start or join one"
+            )
+        with suppress(OSError):
+            os.makedirs(repo.mesh_dir, exist_ok=True)
+    return repo
