@@ -108,7 +108,7 @@ class Content:
         return None if theirs is None else self.status.changed | theirs
 
 
-@lru_cache(256)
+@lru_cache(4096)
 def command_key(command: str) -> str:
     """One spelling for a command, however it was quoted or wrapped in a shell."""
     import shlex

@@ -97,8 +97,9 @@ class Objects:
         if prefix.count("/") > _DEPTH:
             return
         before, after = self._entries(old) if old else frozenset(), self._entries(new)
-        replaced = {(name, mode == trees.TREE): oid.hex() for mode, name, oid in before - after}
-        for mode, name, oid in sorted(after - before):
+        gone, come = (trees.entries(new, b"".join(one)) for one in (before - after, after - before))
+        replaced = {(name, mode == trees.TREE): oid.hex() for mode, name, oid in gone}
+        for mode, name, oid in sorted(come):
             path, previous = prefix + os.fsdecode(name), replaced.get((name, mode == trees.TREE))
             if mode == trees.TREE:
                 yield from self.changed(previous, oid.hex(), f"{path}/")
@@ -150,8 +151,8 @@ class Objects:
         except (KeyError, ValueError, pygit2.GitError):
             raise Missing(oid) from None
 
-    def _read_entries(self, tree: str) -> frozenset[trees.Entry]:
-        return frozenset(trees.entries(tree, self.read(tree, ObjectType.TREE)))
+    def _read_entries(self, tree: str) -> frozenset[bytes]:
+        return frozenset(trees.unparsed(tree, self.read(tree, ObjectType.TREE)))
 
 
 def _unwritten(error: Exception) -> MeshError:

@@ -22,6 +22,11 @@ def entries(oid: str, content: bytes) -> list[Entry]:
     return re.findall(rb"(?s)0*([0-7]+) ([^\0]+)\0(.{%d})" % (len(oid) // 2), content)
 
 
+def unparsed(oid: str, content: bytes) -> list[bytes]:
+    """Each entry's bytes, which are quicker to compare."""
+    return re.findall(rb"(?s)[0-7]+ [^\0]+\0.{%d}" % (len(oid) // 2), content)
+
+
 class Trees:
     """Objects are read through one `git cat-file`, which answers as it is asked."""
 

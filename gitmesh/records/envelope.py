@@ -31,7 +31,7 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, fields: Json, seen: int) -> "Record":
-        return cls._make((*_stored(fields), seen))
+        return tuple.__new__(cls, (*_stored(fields), seen))
 
 
 _STORED = Record._fields[:-1]

@@ -9,8 +9,8 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from nacl.bindings import crypto_sign_open, crypto_sign_PUBLICKEYBYTES
 from nacl.exceptions import BadSignatureError
@@ -36,32 +36,27 @@ def is_signed(line: bytes, computer: str) -> bool:
 class Helper:
     """It only vouches for lines. Whoever reads the others checks them, so its death costs time."""
 
-    def __init__(self, questions: IO[bytes], answers: IO[bytes]) -> None:
-        self._questions = questions
-        self._answers = answers
+    def __init__(self) -> None:
+        argv, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+        self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._courier = ThreadPoolExecutor(1)
 
-    def ask(self, lines: Sequence[bytes | None]) -> None:
-        with suppress(BrokenPipeError):
-            pickle.dump(lines, self._questions)
-            self._questions.flush()
+    def ask(self, lines: Sequence[bytes | None]) -> Future[dict[int, str]]:
+        """The key that signed each line, by the line's place."""
+        return self._courier.submit(self._exchange, pickle.dumps(lines))
 
-    def answer(self) -> dict[int, str]:
-        """The key that signed each of the lines last asked about, by the line's place."""
-        with suppress(EOFError, pickle.UnpicklingError):
-            return dict(pickle.load(self._answers))
+    def _exchange(self, question: bytes) -> dict[int, str]:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+            self._process.stdin.write(question)
+            self._process.stdin.flush()
+            return dict(pickle.load(self._process.stdout))
         return {}
 
-
-@contextmanager
-def helper() -> Iterator[Helper]:
-    argv, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-    process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-    assert process.stdin and process.stdout
-    try:
-        yield Helper(process.stdin, process.stdout)
-    finally:
-        with suppress(BrokenPipeError), process:
-            process.kill()
+    def close(self) -> None:
+        with suppress(BrokenPipeError), self._process:
+            self._process.kill()
+            self._courier.shutdown(cancel_futures=True)
 
 
 def _vouch(lines: Sequence[bytes | None]) -> Iterator[tuple[int, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -14,6 +14,8 @@ from gitmesh import files
 # Raise this with any change to a table or a fold. Each version has a file of its own, so two
 # versions of gitmesh on one clone never read each other's rows.
 VERSION = 1
+
+_WRITING = "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-48000"
 
 Row = sqlite3.Row
 Parameters = Sequence[object] | dict[str, object]
@@ -106,29 +108,40 @@ class Index:
         db.close()
         return None
 
-    def _create(self, tables: str) -> Db:
-        self.delete()
-        with closing(connect(self.path, "rwc")) as db:
-            db.executescript("PRAGMA page_size=16384; PRAGMA journal_mode=WAL")
-            db.executescript(f"BEGIN; {TABLES} {tables} COMMIT;")
-        reader = connect(self.path, "ro")
-        reader.value("SELECT value FROM state")  # until it has read, it holds nothing open
-        return reader
-
     def delete(self) -> None:
-        for suffix in ("", "-wal", "-shm"):
+        for suffix in ("", "-wal", "-shm", ".new"):
             files.remove(self.path + suffix)
 
     @contextmanager
-    def writer(self, tables: Callable[[], str]) -> Iterator[Db]:
-        """Of the index, or else of a new one. The caller holds the write lock.
+    def replacement(self, tables: str) -> Iterator[Db]:
+        """An empty index, which takes this one's place once it is filled. Hold the write lock.
+
+        Until then nobody else opens it, so it needs no journal, and each page is written once.
+        """
+        self.delete()
+        new = f"{self.path}.new"
+        try:
+            with closing(connect(new, "rwc")) as db:
+                db.executescript(f"PRAGMA page_size=16384; PRAGMA journal_mode=OFF; {_WRITING}")
+                db.executescript(f"BEGIN; {TABLES} {tables} COMMIT;")
+                yield db
+                db.executescript("PRAGMA journal_mode=WAL")
+            os.replace(new, self.path)
+        finally:
+            files.remove(new)
+
+    @contextmanager
+    def writer(self) -> Iterator[Db | None]:
+        """None if there is no usable index. Hold the write lock.
 
         A read-only `.git` cannot be read without the -wal and -shm files. SQLite removes them when
         the last connection closes, unless that one is read-only, so a reader outlasts the writer.
         """
-        last = self.reader() or self._create(tables())
+        if (last := self.reader()) is None:
+            yield None
+            return
         with closing(last), closing(connect(self.path, "rw")) as db:
-            db.executescript("PRAGMA synchronous=NORMAL; PRAGMA cache_size=-48000")
+            db.executescript(_WRITING)
             try:
                 yield db
             finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from itertools import chain, islice
@@ -19,6 +20,7 @@ from gitmesh.store.session import Session
 # Each step is done for a whole batch. A short loop stays in the processor's cache.
 _BATCH = 256 << 10  # bytes
 _ALONE = 4  # batches from which a second process is worth starting
+_AHEAD = 12  # batches that it may be given before their turn
 # Ids arrive in random order, and past this many batches their indexes outgrow SQLite's usual cache.
 _LONG = 400
 _LONG_CACHE = 115_000  # KiB
@@ -150,20 +152,18 @@ class Ingest:
 
 
 def _with_signers(batches: Iterator[_Batch]) -> Generator[tuple[_Batch, dict[int, str]]]:
-    """A batch's signatures are checked while the one before is indexed and the next is read."""
+    """Signatures are checked some batches ahead of the one that is being indexed."""
     first = list(islice(batches, _ALONE))
     if len(first) < _ALONE:
         yield from ((batch, {}) for batch in first)
         return
-    with signers.helper() as helper:
-        asked = first[0]
-        helper.ask([line for _, line in asked])
-        for following in chain(first[1:], batches):
-            signed = helper.answer()
-            helper.ask([line for _, line in following])
-            yield asked, signed
-            asked = following
-        yield asked, helper.answer()
+    with closing(signers.Helper()) as helper:
+        asked = ((b, helper.ask([line for _, line in b])) for b in chain(first, batches))
+        waiting = deque(islice(asked, _AHEAD))
+        while waiting:
+            waiting.extend(islice(asked, 1))
+            batch, signed = waiting.popleft()
+            yield batch, signed.result()
 
 
 def _message(commit: Commit) -> list[bytes | None]:

@@ -24,12 +24,14 @@ class Pending(NamedTuple):
 class Session:
     """`state` is what the index knows of itself: chiefly the `tips` that it has caught up with."""
 
-    def __init__(self, db: index.Db, catalog: Catalog, trust: Trust) -> None:
+    def __init__(
+        self, db: index.Db, catalog: Catalog, trust: Trust, lock: int | None = None
+    ) -> None:
         self.db = db
         self.catalog = catalog
         self.trust = trust
         self.state: Json = json.loads(db.value("SELECT value FROM state") or "{}")
-        self.lock: int | None = None  # the write lock, where this session may move refs
+        self.lock = lock  # the write lock, where this session may move refs
         self.behind = False
         self.pending: dict[str, list[Pending]] = {}
         self._authors: dict[tuple[str, str, str], list[int]] = {}

@@ -142,25 +142,30 @@ class Store:
         self._prepare()
         with self.lock.held(wait) as lock, ExitStack() as held:
             session = self._writer(held, lock)
-            if force or not self._is_current(session):
-                with self.lock.indexing():
-                    session = self._reconcile(held, session, adopt)
+            stale = session and (force or not self._is_current(session))
+            if not session or (stale and not self._reconcile(session, adopt)):
+                with self.index.replacement(self.catalog.tables()) as db:
+                    self._reconcile(Session(db, self.catalog, self.trust, lock), adopt)
+                session = self._writer(held, lock)
+            if not session:
+                raise MeshError("the index cannot be opened", "check the disk's free space")
             yield session
 
-    def _reconcile(self, held: ExitStack, session: Session, adopt: str | None) -> Session:
+    def _reconcile(self, session: Session, adopt: str | None) -> bool:
+        """False if the index must be built again."""
         from gitmesh.store.reconcile import Rewound, reconcile
 
         session.db.execute("BEGIN IMMEDIATE")
-        try:
-            reconcile(self, session, adopt)
-        except Rewound:
-            self.index.delete()
-            return self._reconcile(held, self._writer(held, session.lock), adopt)
-        except Backlog:
-            self.backlog = True
-            raise
-        session.save()
-        return session
+        with self.lock.indexing():
+            try:
+                reconcile(self, session, adopt)
+            except Rewound:
+                return False
+            except Backlog:
+                self.backlog = True
+                raise
+            session.save()
+        return True
 
     def _prepare(self) -> None:
         """A partial clone may lack the mail's blobs, and the lock is never held over a network."""
@@ -181,11 +186,9 @@ class Store:
         db.close()
         return None
 
-    def _writer(self, held: ExitStack, lock: int | None) -> Session:
-        db = held.enter_context(self.index.writer(self.catalog.tables))
-        session = Session(db, self.catalog, self.trust)
-        session.lock = lock
-        return session
+    def _writer(self, held: ExitStack, lock: int) -> Session | None:
+        db = held.enter_context(self.index.writer())
+        return Session(db, self.catalog, self.trust, lock) if db else None
 
     def _is_current(self, session: Session) -> bool:
         return session.state.get("tips") == self.tips() and self._is_settled(session)
