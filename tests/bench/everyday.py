@@ -3,6 +3,7 @@
 import time
 from functools import cache
 
+from gitmesh.clients.git import HOOKS
 from tests.bench import meshes, peers
 from tests.bench.desk import COMMAND_FLOOR, HOOK_FLOOR, Desk
 from tests.bench.history import FILES
@@ -30,11 +31,13 @@ _COMMANDS = [
 _REBASED = 100
 
 
-@cache
-def _desk(lab, size):
+def _new_desk(lab, size):
     checkout = lab.clone(lab.remote(size), "--remote", "origin", "--client", "claude")
     assert meshes.counted(checkout) >= size
     return Desk(checkout)
+
+
+_desk = cache(_new_desk)
 
 
 def hooks(lab):
@@ -78,18 +81,31 @@ def rivals(lab):
 
 def git(lab):
     """What gitmesh adds to git's own commands, against what the target allows it to add."""
-    desk = Desk(lab.clone(lab.remote(MIDDLING), "--remote", "origin", "--client", "claude"))
+    desk, apart = _new_desk(lab, MIDDLING), _desk(lab, MIDDLING)
     pair = {"with": desk.checkout, "without": lab.clone(lab.mesh(MIDDLING))}
-    for checkout in pair.values():
+    three = pair | {"empty": _with_empty_hooks(lab.clone(lab.mesh(MIDDLING)))}
+    for checkout in three.values():
         _prepare_branches(checkout)
-    hook = {"a first-write hook": desk.first_write}
+    hook = {"a first-write hook": apart.first_write}
     shell = {"shell starts": lambda round: Call(desk.checkout, ("sh", "-c", ":"))}
     yield _added(lab, pair, "`git add`", _add, hook, 1)
-    yield _added(lab, pair, "`git commit`", _commit, {"guard hooks": desk.guard}, 3)
-    yield _added(lab, pair, "`git checkout`", _checkout, shell)
-    yield _added(lab, pair, "`git status`, repeated", _status, shell)
-    yield _added(lab, pair, f"A rebase of {_REBASED} commits", _rebase, shell)
+    yield _added(lab, pair, "`git commit`", _commit, {"guard hooks": apart.guard}, 3)
+    for checkout in three.values():
+        _unhooked(checkout, "checkout", "-qfB", "main", "origin/main")
+        checkout.commit({FILES[0]: "moved = True\n"})
+    yield _added(lab, three, "`git checkout`", _checkout, shell)
+    yield _added(lab, three, "`git status`, repeated", _status, shell)
+    yield _added(lab, three, f"A rebase of {_REBASED} commits", _rebase, shell)
     desk.check_health()
+
+
+def _with_empty_hooks(checkout):
+    """The least that any tool adds by having these hooks."""
+    for name in HOOKS:
+        hook = checkout.path / ".git/hooks" / name
+        hook.write_text("#!/bin/sh\n")
+        hook.chmod(0o755)
+    return checkout
 
 
 def _added(lab, pair, what, command, allowed, times=None):
@@ -105,6 +121,8 @@ def _added(lab, pair, what, command, allowed, times=None):
     target = f"+{duration(room)}: {f'{times} ' if unit.endswith('s') else ''}{unit}"
     without = f"Without gitmesh: {duration(took['without'])}"
     result = f"{added * 1000:+.1f} ms"
+    if "empty" in took:
+        result += f" (empty hooks: {(took['empty'] - took['without']) * 1000:+.1f} ms)"
     return Row(what, duration(took["with"]), without, result, target, added <= room or not times)
 
 

@@ -192,6 +192,16 @@ def test_the_shim_also_runs_under_bash_with_strict_options(world):
     assert repo.api().doctor()["ok"]
 
 
+def test_the_marked_line_leaves_a_script_its_input_arguments_and_options(world):
+    repo, remote = world.computer().repository(init=False), world.path / "bare.git"
+    repo.git("init", "-q", "--bare", remote)
+    script(repo.path / ".git/hooks/pre-push", 'read -r ref _; echo "$- $# $ref" "${hook-}" *.md')
+    plain = repo.git("push", "--dry-run", remote, "main")
+    init(repo)
+    assert "refs/heads/main  README.md" in plain
+    assert repo.git("push", "--dry-run", remote, "main") == plain
+
+
 @pytest.mark.parametrize("lacking", [("/proc/", "/absent/"), ("-p ln -f", "-p false")])
 def test_the_shim_needs_neither_proc_nor_hard_links(branched, lacking):
     """macOS has no /proc, and some shared folders have no links."""
