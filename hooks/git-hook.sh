@@ -19,7 +19,8 @@ shift 2
 
 # A new enough git runs the hook from its config first, and then the hook file.
 ran_from_config() {
-	[ "$via" = line ] || return 1
+	configured=@CONFIGURED@
+	[ "$via" = line ] && [ "$configured" = true ] || return 1
 	case "
 $(git hook list "$hook" 2>/dev/null)" in *"
 gitmesh-$hook"*) return 0 ;; esac

@@ -11,6 +11,10 @@ from gitmesh.git.repo import OFFLINE, GitError, Repo
 ABSENT = "-"  # in place of a blob id
 _GITLINK = "160000"
 _STAGED = ("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--")
+_DIFF_TREE = (
+    *("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--no-renames"),
+    "--end-of-options",
+)
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"),
     *("--ignore-submodules=all", "--"),
@@ -123,6 +127,10 @@ def staged_ahead(repo: Repo, index: str | None) -> AbstractContextManager[None]:
     return repo.ahead(*_STAGED, env=_with_index(index))
 
 
+def difference_ahead(repo: Repo, *revisions: str) -> AbstractContextManager[None]:
+    return repo.ahead(*_DIFF_TREE, *revisions, "--", env=OFFLINE)
+
+
 def _with_index(index: str | None) -> dict[str, str] | None:
     return {"GIT_INDEX_FILE": index} if index else None
 
@@ -136,8 +144,7 @@ def difference(
     repo: Repo, *revisions: str, paths: Iterable[str] = ()
 ) -> dict[str, tuple[str, str]]:
     """Old and new blob of each path that differs between two commits, or in one commit."""
-    options = ("-r", "-z", "--root", "--no-commit-id", "--no-renames", "--end-of-options")
-    return _raw(repo.git("diff-tree", *options, *revisions, "--", *paths, env=OFFLINE))
+    return _raw(repo.git(*_DIFF_TREE, *revisions, "--", *paths, env=OFFLINE))
 
 
 def tree(repo: Repo, revision: str, paths: Iterable[str] = ()) -> dict[str, str]:

@@ -103,6 +103,8 @@ def _serve(
         # git can answer these while the rest of gitmesh is imported.
         if event.kind == "prompt":
             early.enter_context(worktree.status_ahead(repo))
+        if event.kind == "after_commit":
+            early.enter_context(worktree.difference_ahead(repo, "HEAD"))
         for index in event.indexes:
             early.enter_context(worktree.staged_ahead(repo, index))
         return _observe(repo, hook, event._replace(caller=caller), say, fault)

@@ -88,9 +88,11 @@ def _directory(checkout: Repo) -> str:
 def install(edits: Edits, repo: Repo, program: str) -> list[str]:
     """Returns what the person should know: the hooks that were left alone, and the line to add."""
     shim = shipped.hook_file("git-hook.sh").replace("@PROGRAM@", shlex.quote(program))
-    edits.write(_shim(repo), os.fsencode(shim))
+    in_config = has_config_hooks(repo)
+    configured = "true" if in_config or _settings(repo) else "false"  # by this git or a newer one
+    edits.write(_shim(repo), os.fsencode(shim.replace("@CONFIGURED@", configured, 1)))
     checkouts = repo.worktrees()
-    if has_config_hooks(repo):
+    if in_config:
         notes = _configure(edits, repo)
         notes += [f"git skips a hook until you unset {key}." for key in _switched_off(repo)]
     else:

@@ -155,6 +155,7 @@ def _checkout(checkout, round):
 
 def _status(checkout, round):
     if round == 0:
+        checkout.git("checkout", "-q", "main")
         time.sleep(1.1)  # git writes its index at each status while a file is as new as that
     checkout.git("status")
     return Call(checkout, ("git", "status"))
