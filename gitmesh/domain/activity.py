@@ -14,26 +14,33 @@ from gitmesh.records.envelope import Json
 
 
 def turn(tx: Tx, execution: str) -> Json | None:
-    """The execution's turn, while it is running."""
+    """The execution's turn, until it is journalled. A hook killed on the way leaves it open."""
     found: Json | None = tx.marks.get(f"turn {execution}")
-    return found
+    return found if found and not tx.session.has(found["run"]) else None
 
 
 def baseline(tx: Tx, execution: str) -> Json | None:
     """The checkout as that turn found it. It can be large, so it is kept apart."""
-    found: Json | None = tx.marks.get(f"baseline {execution}")
+    found: Json | None = turn(tx, execution) and tx.marks.get(f"baseline {execution}")
     return found
 
 
 def open_turn(tx: Tx, execution: str, turn: Json, baseline: Json) -> None:
+    forget_turn(tx, execution)
     tx.marks.set(f"baseline {execution}", baseline)
     tx.marks.set(f"turn {execution}", turn)
 
 
-def close_turn(tx: Tx, execution: str) -> tuple[Json | None, Json | None]:
-    """The turn and its baseline. Of two hooks that see one stop, one gets them."""
-    turn = tx.marks.take(f"turn {execution}")
-    return turn, turn and tx.marks.take(f"baseline {execution}")
+def tally(tx: Tx, run: str) -> Json:
+    """The marks of a turn, each by the part of its key that follows the run's id."""
+    found = tx.marks.starting(f"{run} ")
+    return {key.removeprefix(f"{run} "): value for key, value in found.items()}
+
+
+def forget_turn(tx: Tx, execution: str) -> None:
+    if last := tx.marks.take(f"turn {execution}"):
+        tx.marks.forget(f"baseline {execution}")
+        tx.marks.forget(f"{last['run']} ")
 
 
 def writers(tx: Tx, checkout: str, path: str) -> list[str] | None:

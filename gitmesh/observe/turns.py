@@ -84,10 +84,19 @@ def _check(tx: Tx, event: Event, run: str) -> list[Step]:
 
 
 def end(tx: Tx, event: Event) -> list[Step]:
-    turn, baseline = activity.close_turn(tx, _owner(tx))
-    tally = tx.marks.take_all(f"{turn['run']} ") if turn else {}
+    """A client that exits may kill this hook, so the marks stay for the next to finish with."""
+    turn = activity.turn(tx, _owner(tx))
+    tally = activity.tally(tx, turn["run"]) if turn else {}
     if turn is None or (turn["held"] and not tally):
+        activity.forget_turn(tx, _owner(tx))
         return []
+    if event.kind == "stop":
+        cause = event.cause or "completed"
+        tx.marks.set(f"{turn['run']} cause", cause)
+    else:
+        cut_off = "error" if event.cause == "error" else "never stopped"
+        cause = tally.get("cause", "completed" if turn["background"] else cut_off)
+    baseline = activity.baseline(tx, _owner(tx))
     written = {name for key, names in tally.items() if key.startswith("wrote ") for name in names}
     steps: list[Step] = []
     if baseline and baseline["root"] and (repo := Repo.around(baseline["root"], tx.repo.env)):
@@ -100,7 +109,7 @@ def end(tx: Tx, event: Event) -> list[Step]:
             written |= set() if shared else loose
         if tally:
             tx.marks.set(f"ended {here} {_owner(tx)}", tx.now)
-    return [*steps, partial(_journal, turn=turn, tally=tally, event=event, names=written)]
+    return [*steps, partial(_journal, turn=turn, tally=tally, cause=cause, names=written)]
 
 
 def _was_shared(tx: Tx, here: str, since: int) -> bool:
@@ -112,17 +121,17 @@ def _was_shared(tx: Tx, here: str, since: int) -> bool:
     return running or any(moment > since for moment in ended.values())
 
 
-def _journal(tx: Tx, turn: Json, tally: Json, event: Event, names: set[str]) -> None:
+def _journal(tx: Tx, turn: Json, tally: Json, cause: str, names: set[str]) -> None:
     from gitmesh.domain import results, runs
 
+    if tx.session.has(turn["run"]):  # two hooks saw one end
+        return
     last = tally.get("last")
     if last and results.passed_since(tx, last["command"], last["at"]):  # through `mesh run`
         last["exit_status"] = 0
-    unstopped = "completed" if turn["background"] else "never stopped"
-    cause = (event.cause or "completed") if event.kind == "stop" else unstopped
     body: RunEnded = {
         "outcome": _outcome(cause, last),
-        "cause": "error" if event.cause == "error" else text.one_line(cause, 60),
+        "cause": text.one_line(cause, 60),
         "checkout": checkouts.introduce(tx),
         "duration": max(tx.now - turn["at"], 0),
         "tool_calls": tally.get("calls", 0),

@@ -38,11 +38,8 @@ class Marks:
         rows = self._run("DELETE FROM marks WHERE key = ? RETURNING value", key)
         return json.loads(rows[0][0]) if rows else None
 
-    def take_all(self, prefix: str) -> dict[str, Any]:
-        """Remove the marks that start with `prefix`, and return them by the rest of their keys."""
-        sql = "DELETE FROM marks WHERE key >= ?1 AND key < ?1 || x'ff' RETURNING *"
-        rows = self._run(sql, prefix) or ()
-        return {row["key"].removeprefix(prefix): json.loads(row["value"]) for row in rows}
+    def forget(self, prefix: str) -> None:
+        self._run("DELETE FROM marks WHERE key >= ?1 AND key < ?1 || x'ff'", prefix)
 
     def once(self, key: str) -> bool:
         """True the first time that it is asked of `key`."""

@@ -1,8 +1,13 @@
+import os
+import signal
+
 import pytest
 
 from gitmesh.config.keys import KEYS
+from gitmesh.observe import turns
 from gitmesh.observe.checks import recognise
 from tests.support.conversation import Conversation, with_client
+from tests.support.workers import Worker
 
 
 @pytest.fixture
@@ -75,6 +80,43 @@ def test_a_turn_that_was_cut_off_is_interrupted_and_not_briefed_as_a_dead_end(re
     assert (runs(repo)[0]["outcome"], attempt["cause"]) == ("interrupted", "interrupted")
     assert attempt["task"] == task
     assert attempt["id"] not in agent.mesh.brief()["text"]
+
+
+def stopping(agent, cause):
+    """A stop hook, suspended after it has planned its records and before it writes them."""
+
+    def work(report):
+        plan = turns.end
+        turns.end = lambda *args: (plan(*args), os.kill(os.getpid(), signal.SIGSTOP))[0]
+        agent.stop(cause)
+
+    hook = Worker(work)
+    assert os.WIFSTOPPED(os.waitpid(hook.pid, os.WUNTRACED)[1])
+    return hook
+
+
+@pytest.mark.parametrize(("cause", "outcome"), [("error", "interrupted"), ("completed", "failed")])
+@pytest.mark.parametrize("ending", ["end", "prompt"])
+def test_the_next_hook_journals_a_turn_whose_stop_was_killed(repo, agent, cause, outcome, ending):
+    agent.write("src/api.py")
+    agent.shell("pytest", 1)
+    stopping(agent, cause).kill()
+    assert runs(repo) == []
+    getattr(agent, ending)()
+    [run], [attempt] = runs(repo), attempts(repo)
+    assert (run["cause"], run["outcome"], attempt["cause"]) == (cause, outcome, outcome)
+    assert (run["tool_calls"], run["paths"]) == (2, ["src/api.py"])
+
+
+def test_a_stop_and_an_exit_at_once_journal_one_completed_turn(repo, agent):
+    agent.write("src/api.py")
+    hook = stopping(agent, "completed")
+    try:
+        agent.end()
+    finally:
+        os.kill(hook.pid, signal.SIGCONT)
+    hook.finish()
+    assert ([run["outcome"] for run in runs(repo)], attempts(repo)) == (["completed"], [])
 
 
 @pytest.mark.parametrize(
