@@ -39,7 +39,7 @@ def tally(tx: Tx, run: str) -> Json:
 
 def forget_turn(tx: Tx, execution: str) -> None:
     if last := tx.marks.take(f"turn {execution}"):
-        tx.marks.forget(f"baseline {execution}")
+        tx.marks.take(f"baseline {execution}")
         tx.marks.forget(f"{last['run']} ")
 
 

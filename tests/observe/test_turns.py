@@ -82,13 +82,13 @@ def test_a_turn_that_was_cut_off_is_interrupted_and_not_briefed_as_a_dead_end(re
     assert attempt["id"] not in agent.mesh.brief()["text"]
 
 
-def stopping(agent, cause):
-    """A stop hook, suspended after it has planned its records and before it writes them."""
+def suspended(event):
+    """A hook that ends a turn, between planning its records and writing them."""
 
     def work(report):
         plan = turns.end
         turns.end = lambda *args: (plan(*args), os.kill(os.getpid(), signal.SIGSTOP))[0]
-        agent.stop(cause)
+        event()
 
     hook = Worker(work)
     assert os.WIFSTOPPED(os.waitpid(hook.pid, os.WUNTRACED)[1])
@@ -100,7 +100,7 @@ def stopping(agent, cause):
 def test_the_next_hook_journals_a_turn_whose_stop_was_killed(repo, agent, cause, outcome, ending):
     agent.write("src/api.py")
     agent.shell("pytest", 1)
-    stopping(agent, cause).kill()
+    suspended(lambda: agent.stop(cause)).kill()
     assert runs(repo) == []
     getattr(agent, ending)()
     [run], [attempt] = runs(repo), attempts(repo)
@@ -108,11 +108,12 @@ def test_the_next_hook_journals_a_turn_whose_stop_was_killed(repo, agent, cause,
     assert (run["tool_calls"], run["paths"]) == (2, ["src/api.py"])
 
 
-def test_a_stop_and_an_exit_at_once_journal_one_completed_turn(repo, agent):
+@pytest.mark.parametrize(("slow", "quick"), [("stop", "end"), ("end", "stop")])
+def test_a_stop_and_an_exit_at_once_journal_one_completed_turn(repo, agent, slow, quick):
     agent.write("src/api.py")
-    hook = stopping(agent, "completed")
+    hook = suspended(getattr(agent, slow))
     try:
-        agent.end()
+        getattr(agent, quick)()
     finally:
         os.kill(hook.pid, signal.SIGCONT)
     hook.finish()
