@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gitmesh.git import worktree
+from gitmesh.git import hashing
 from gitmesh.git.repo import Repo
 from tests.support.continuity import FILES, LINES, edited, shared, sync, unhooked
 from tests.support.conversation import Conversation, with_client
@@ -152,7 +152,7 @@ def test_links_are_hashed_together(world):
     for name in links:
         os.symlink(f"{name}\ntarget", repo.path / name)
     with gits(repo) as started:
-        blobs = worktree.blobs(Repo.find(str(repo.path), repo.computer.env), links)
+        blobs = hashing.blobs(Repo.find(str(repo.path), repo.computer.env), links)
     repo.git("add", "-A")
     assert blobs == {name: repo.git("rev-parse", f":{name}") for name in links}
     assert len(started) == 1

@@ -10,24 +10,20 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from gitmesh import text
-from gitmesh.cli import output
+from gitmesh.cli import detail_sections, output
 from gitmesh.cli.layout import Part, Quote, Row, Styled, Table
-from gitmesh.cli.rows import is_imported, progress, task_row, usage
+from gitmesh.cli.rows import progress, usage
 from gitmesh.records import clock
 
 if TYPE_CHECKING:
-    from gitmesh.json_types.handoffs import Capsule, CapsuleAgent, Precondition
-    from gitmesh.json_types.identity import ExecutionJson, ExecutionTree
-    from gitmesh.json_types.memory import CheckCount, LaunchJson
+    from gitmesh.json_types.handoffs import Capsule, CapsuleAgent
     from gitmesh.json_types.show import Shown
-    from gitmesh.json_types.tasks import AuthorJson, CommentJson, NeededTask, ReviewJson, TaskJson
 
 # Any entity, seen as its fields by name.
 Fields = Mapping[str, Any]
 
 INDENT = 2
 _LINE_WIDTH = 500
-_SHORT_REVISION = 12
 
 _TITLE_FIELDS = ("title", "subject", "name")
 _STATE_FIELDS = ("status", "state", "outcome", "evidence")
@@ -66,11 +62,6 @@ _NOT_FACTS = {
     *_TEXT_FIELDS,
 }
 _LABELS = {"self": "this computer", "changed": "changed since"}
-_PRECONDITION_VERDICTS = {
-    True: Styled("ok", "green"),
-    False: Styled("FAILED", "red"),
-    None: "not run",
-}
 
 
 def entity_parts(entity: Shown) -> Iterator[Part]:
@@ -101,15 +92,6 @@ def capsule_parts(capsule: Capsule, indent: int) -> Iterator[Part]:
             rest[field] = value
     yield from _body(rest, "capsule", indent + INDENT)
     yield from _remaining(capsule["remaining"], indent + INDENT)
-
-
-def precondition_parts(preconditions: list[Precondition], indent: int) -> Iterator[Part]:
-    # These are lines, because a table would cut the reason short.
-    for precondition in preconditions:
-        name = " " * indent + precondition["name"].ljust(12)
-        verdict = _PRECONDITION_VERDICTS[precondition["ok"]]
-        padding = " " * (9 - len(verdict))
-        yield name, verdict, padding, text.one_line(precondition["reason"])
 
 
 def _values(entity: Fields, fields: tuple[str, ...]) -> list[Any]:
@@ -244,126 +226,6 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _comments(comments: list[CommentJson], indent: int) -> Iterator[Part]:
-    for comment in comments:
-        notes = f", {output.when(comment['created_at'])}"
-        if comment["purpose"]:
-            notes = f", {comment['purpose']}{notes}"
-        speaker = output.name(comment["by_name"])
-        if is_imported(comment):
-            notes = f", imported by {speaker}{notes}"
-            speaker = text.word(comment["author"] or "someone")
-        elif comment["source"] == "observed":  # a program's finding, and nobody's words
-            notes = f", in a command of {speaker}{notes}"
-            speaker = "observed"
-        if comment["tainted"]:
-            notes += ", tainted"
-        yield " " * indent + speaker, output.dim(notes)
-        yield Quote(comment["text"], indent)
-
-
-def _authors(authors: dict[str, AuthorJson], indent: int) -> Iterator[Part]:
-    rows = []
-    for field, author in authors.items():
-        notes = output.flags(tainted=author["tainted"])
-        if author["accepted_by"]:
-            notes.append(f"accepted by {output.name(author['accepted_by_name'])}")
-        origin = (
-            f"{output.source(author['source'], author['by'])} by {output.name(author['by_name'])}"
-        )
-        rows.append([output.dim(field), origin, ", ".join(notes)])
-    yield Table(rows, indent=indent)
-
-
-def _review(review: ReviewJson, indent: int) -> Iterator[Part]:
-    commit = review["revision"][:_SHORT_REVISION]
-    lines: list[str] = [review["state"]]
-    if review["passed"]:
-        lines.append(f"passed, on the submitted commit {commit}")
-    else:
-        lines.append(f"no pass is recorded on the submitted commit {commit}")
-    if review["moved_to"]:
-        lines.append(f"the branch has moved since, to {review['moved_to'][:_SHORT_REVISION]}")
-    if review["approved_by"]:
-        counts = "" if review["may_land"] else ", an agent, which does not count for landing"
-        lines.append(f"approved by {output.name(review['approved_by_name'])}{counts}")
-    target = output.name(review["target"])
-    if review["conflicts"]:
-        lines.append(f"conflicts with {target} in {text.some(review['conflicts'], 10)}")
-        lines.append("if it was merged already, with changes, a person runs `mesh task close`")
-    elif review["merges"]:
-        lines.append(f"merges into {target}")
-    if review["frees"]:
-        lines.append(f"frees {text.count(review['frees'], 'task')}")
-    for line in lines:
-        yield " " * indent + line
-
-
-def _needs(needed: list[NeededTask], indent: int) -> Iterator[Part]:
-    rows = []
-    for task in needed:
-        note = ""
-        if task["unlanded"]:
-            note = "its code has not landed"
-        elif task["missing"]:
-            note = "this checkout lacks it"
-        state = output.state(task["status"], *output.flags(tainted=task["tainted"]))
-        rows.append([output.entity_id(task["id"]), state, output.quoted(task["title"]), note])
-    yield Table(rows, indent=indent)
-
-
-def _parts(parts: list[TaskJson], indent: int) -> Iterator[Part]:
-    yield Table(map(task_row, parts), indent=indent)
-
-
-def _launches(launches: list[LaunchJson], indent: int) -> Iterator[Part]:
-    # These are lines, because a table would cut the log's path short.
-    margin = " " * indent
-    for launch in launches:
-        facts = [text.word(launch["cause"] or ""), usage(launch["usage"])]
-        if launch["cause"] in (None, "finished"):
-            del facts[0]
-        facts.append(output.when(launch["started_at"]))
-        state = output.state(launch["outcome"] or "not ended")
-        yield f"{margin}{launch['client']} ", state, "".join(f", {each}" for each in facts if each)
-        if launch["denied"]:
-            yield f"{margin}  denied: {text.some(launch['denied'], 10)}"
-        if launch["log"]:
-            yield f"{margin}  log: {launch['log']}"
-
-
-def _executions(executions: list[ExecutionTree], indent: int) -> Iterator[Part]:
-    rows = []
-    for execution in executions:
-        rows.append(_execution_row(execution, output.name(execution["agent_name"])))
-        for subagent in execution["subagents"]:
-            rows.append(_execution_row(subagent, "  subagent"))
-    yield Table(rows, indent=indent)
-
-
-def _execution_row(execution: ExecutionJson, who: str) -> Row:
-    program = [text.word(name) for name in (execution["provider"], execution["model"]) if name]
-    if execution["ended_at"]:
-        latest = f"ended {output.when(execution['ended_at'])}"
-    else:
-        latest = f"seen {output.when(execution['last_seen'])}"
-    return [
-        output.entity_id(execution["id"]),
-        who,
-        " ".join(program),
-        output.place(execution["checkout_name"], execution["computer_name"]),
-        output.dim(latest),
-    ]
-
-
-def _checks(checks: list[CheckCount], indent: int) -> Iterator[Part]:
-    rows = []
-    for check in checks:
-        counts = f"passed {check['passed']}, failed {check['failed']}"
-        rows.append([counts, output.quoted(check["command"], output.LONG)])
-    yield Table(rows, indent=indent)
-
-
 def _capsule_agent(agent: CapsuleAgent) -> str:
     who = output.name(agent["agent_name"])
     if agent["provider"]:
@@ -399,15 +261,15 @@ def _summary_row(item: Fields) -> Row:
 
 # The nested fields that have a layout of their own, by the entity's type and the field's name.
 _NESTED: dict[tuple[str, str], Callable[..., Iterator[Part]]] = {
-    ("task", "authors"): _authors,
-    ("task", "review"): _review,
-    ("task", "needs"): _needs,
-    ("task", "parts"): _parts,
-    ("task", "comments"): _comments,
-    ("task", "launches"): _launches,
-    ("task", "executions"): _executions,
+    ("task", "authors"): detail_sections.author_parts,
+    ("task", "review"): detail_sections.review_parts,
+    ("task", "needs"): detail_sections.needed_task_parts,
+    ("task", "parts"): detail_sections.task_parts,
+    ("task", "comments"): detail_sections.comment_parts,
+    ("task", "launches"): detail_sections.launch_parts,
+    ("task", "executions"): detail_sections.execution_parts,
     ("task", "capsule"): capsule_parts,
     ("handoff", "capsule"): capsule_parts,
-    ("handoff", "checks"): precondition_parts,
-    ("run", "checks"): _checks,
+    ("handoff", "checks"): detail_sections.precondition_parts,
+    ("run", "checks"): detail_sections.check_parts,
 }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitmesh import text
-from gitmesh.cli import details, output
+from gitmesh.cli import detail_sections, details, output
 from gitmesh.cli.arguments import AGENT, HANDOFF, TASK, TEXT
 from gitmesh.cli.command import command
 from gitmesh.cli.layout import Part, Row
@@ -83,7 +83,7 @@ def _failed_preconditions(handoff: Handoff) -> list[Precondition]:
 
 def _summary(handoff: Handoff, preconditions: list[Precondition]) -> Iterator[Part]:
     yield f"Handoff {handoff['id']} of {handoff['task']} {_route(handoff)} is {handoff['state']}"
-    yield from details.precondition_parts(preconditions, details.INDENT)
+    yield from detail_sections.precondition_parts(preconditions, details.INDENT)
     if handoff["left_out"]:
         yield f"Left out of the snapshot: {text.some(handoff['left_out'], _FILES_NAMED)}"
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -127,13 +128,25 @@ class Command(click.Command):
 
 
 class Group(click.Group):
-    """A group that lists its commands in the order of definition, with the first one's example."""
+    """A group that lists its commands in the order of definition, with the first one's example.
+
+    If it is given `modules`, it lists those commands, and imports each when it is asked for.
+    """
+
+    def __init__(self, *, modules: Mapping[str, str] | None = None, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._modules = modules or {}
 
     def get_help_option(self, ctx: click.Context) -> click.Option:
         return _HELP
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(self._modules or self.commands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self._modules:
+            import_module(f"gitmesh.cli.{self._modules[cmd_name]}")
+        return self.commands.get(cmd_name)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         first = next(iter(self.commands.values()))
@@ -154,17 +167,9 @@ class Group(click.Group):
 
 
 class Root(Group):
-    """The top-level group, which loads its commands on demand."""
+    """The top-level group, whose help leads with the first steps."""
 
     group_class = Group
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _MODULES:
-            import_module(f"gitmesh.cli.{_MODULES[cmd_name]}")
-        return self.commands.get(cmd_name)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         first, *others = PURPOSES
@@ -179,7 +184,12 @@ class Root(Group):
         )
 
 
-@click.group(cls=Root, params=[_VERSION], context_settings={"help_option_names": _HELP.opts})
+@click.group(
+    cls=Root,
+    modules=_MODULES,
+    params=[_VERSION],
+    context_settings={"help_option_names": _HELP.opts},
+)
 def mesh() -> None:
     """Have coding agents work through your plan, with a memory that git keeps."""
 

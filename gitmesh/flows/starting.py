@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gitmesh.domain.claims import routing
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.tasks import comments, hold_ops, needs, tasks
+from gitmesh.domain.tasks import comments, hold_ops, needs, task_json, tasks
 from gitmesh.errors import Invalid
 from gitmesh.flows import sync
 from gitmesh.gate import Gate
@@ -38,10 +38,10 @@ def start(
         task = hold_ops.start(tx, typed, takeover=takeover, to=to, key=key, next_task=next_task)
         changes = comments.get(tx, task.id, task.changes)
         started: StartedTask = {
-            **tasks.describe(tx, task),
+            **task_json.describe(tx, task),
             "capsule": None,
             "changes": comments.describe(tx, changes) if changes else None,
-            "epics": [tasks.describe(tx, epic) for epic in tasks.ancestors_of(tx, task)],
+            "epics": [task_json.describe(tx, epic) for epic in tasks.ancestors_of(tx, task)],
             "applied": [],
             "conflicted": [],
         }

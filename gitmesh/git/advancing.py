@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from gitmesh import files, text
-from gitmesh.git import refs, worktree
+from gitmesh.git import committed, refs, worktree
 from gitmesh.git.repo import GitError, Repo
 
 _REASON = "mesh land"  # in the reflog
@@ -71,7 +71,7 @@ def _advance_with_files(
     if refs.head(checkout) != (branch, old):
         return "it has moved"
     # git would bring back a file that someone has deleted and not staged.
-    arriving = worktree.difference(repo, old, new) if old else {}
+    arriving = committed.difference(repo, old, new) if old else {}
     if in_the_way := worktree.status(checkout).changed.keys() & arriving.keys():
         return f"{where}, with changes to {text.some(sorted(in_the_way))}"
     settings = ["-c", f"branch.{branch}.mergeOptions="]

@@ -6,7 +6,7 @@ Nothing here uses the network, so in a partial clone the blobs may be missing. T
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from gitmesh.git import refs, worktree
+from gitmesh.git import committed, refs, worktree
 from gitmesh.git.repo import OFFLINE, Repo
 
 _CANDIDATES = 500  # commits of the branch that touch the change's files
@@ -26,7 +26,7 @@ class Change(NamedTuple):
 
 def change(repo: Repo, base: str, revision: str, fits: Callable[[list[str]], bool]) -> Change:
     """Describe the change from `base` to `revision`. `fits` says if a list of files can be kept."""
-    difference = worktree.difference(repo, base, revision)
+    difference = committed.difference(repo, base, revision)
     files = {path: new for path, (_, new) in difference.items()}
     if len(changed_paths(repo, base, revision)) != len(files) or not fits(list(files)):
         files = {}
@@ -160,7 +160,7 @@ def _with_files(repo: Repo, commits: Sequence[str], files: dict[str, str]) -> st
     for commit in reversed(commits):
         if commit not in likely:
             continue
-        present = worktree.tree(repo, commit, files).blobs
+        present = committed.tree(repo, commit, files).blobs
         if all(present.get(path, worktree.ABSENT) == blob for path, blob in files.items()):
             return commit
     return None

@@ -13,7 +13,17 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmesh.git import branches, hunks, merge_tree, refs, scratch, settings, trees, worktree
+from gitmesh.git import (
+    branches,
+    hashing,
+    hunks,
+    merge_tree,
+    refs,
+    scratch,
+    settings,
+    trees,
+    worktree,
+)
 from gitmesh.git.hunks import Disputed, Hunk
 from gitmesh.git.index_file import IndexFile
 from gitmesh.git.repo import Repo
@@ -261,7 +271,7 @@ def merger(repos: Sequence[Repo], *, many: bool = False) -> Iterator[Merger]:
 
 def on_disk(repo: Repo, names: Iterable[str], objects: str | None = None) -> Files:
     """Store these files as blobs, in the directory `objects` or else in the repository."""
-    stored = worktree.blobs(repo, names, store=objects or f"{repo.common_dir}/objects")
+    stored = hashing.blobs(repo, names, store=objects or f"{repo.common_dir}/objects")
     present = {path: blob for path, blob in stored.items() if blob != worktree.ABSENT}
     modes = _modes(repo, list(present))
     files: Files = dict.fromkeys(stored)

@@ -214,6 +214,11 @@ def head(repo: Repo) -> tuple[str | None, str | None]:
     return name.removeprefix("refs/heads/"), tip
 
 
+def has_commit(repo: Repo, oid: str) -> bool:
+    """Say whether `oid` is the id of a commit that git can read."""
+    return is_oid(oid) and bool(commit(repo, oid))
+
+
 def merge_base(repo: Repo, one: str, *others: str) -> str | None:
     return repo.ask("merge-base", "--end-of-options", one, *others)
 

@@ -12,7 +12,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import checkouts
 from gitmesh.events import Event, Reply
 from gitmesh.gate import Gate
-from gitmesh.git import refs, worktree
+from gitmesh.git import committed, refs, worktree
 from gitmesh.store import mark_keys
 from gitmesh.store.lock import Backlog
 
@@ -44,7 +44,7 @@ def _guard_commit(gate: Gate, index: str) -> Reply:
     if is_squash:
         # This commit ends a merge, and by post-commit nothing shows that any more.
         gate.store.marks.set(mark_keys.squashing_onto(repo.git_dir), refs.commit(repo, "HEAD"))
-        gate.store.marks.set(mark_keys.squashing(repo.git_dir), worktree.squashed_revision(repo))
+        gate.store.marks.set(mark_keys.squashing(repo.git_dir), committed.squashed_revision(repo))
     with gate.read() as tx:
         if is_squash and tx.actor.is_person:
             return Reply()  # the overlap is with the very work that they are landing
@@ -52,7 +52,7 @@ def _guard_commit(gate: Gate, index: str) -> Reply:
         is_alone = not checkouts.has_others(tx)
         if is_alone and not others:
             return Reply()
-        staged = list(worktree.staged(repo, index))
+        staged = list(committed.staged(repo, index))
         claimable = claims.claimable(tx, staged)
         reply = Reply()
         if any(claim.covers(name) for claim in others for name in claimable):
@@ -82,14 +82,14 @@ def _claim_staged(gate: Gate, before: str, after: str) -> None:
     """Claim what this one command staged. The shim has kept the index from before and after it."""
     if any(args[0] in _NOT_EDITS for args in process.calling_gits()):
         return
-    if staged := worktree.newly_staged(gate.repo, before, after):
+    if staged := committed.newly_staged(gate.repo, before, after):
         with _claiming_later_if_busy(gate, staged), gate.write() as tx:
             claims.claim_written(tx, gate.repo, staged, "observed")
             writers.add_caller(tx, checkouts.id_of(tx), claims.claimable(tx, staged))
 
 
 def _claim_committed(gate: Gate) -> None:
-    names = worktree.difference(gate.repo, "HEAD")
+    names = committed.difference(gate.repo, "HEAD")
     squashed_onto = gate.store.marks.take(mark_keys.squashing_onto(gate.repo.git_dir))
     is_squash = squashed_onto and squashed_onto == refs.commit(gate.repo, "HEAD^")
     written = [] if is_squash else list(names)

@@ -162,10 +162,12 @@ def _serve(
         # git can answer these while the rest of gitmesh is imported.
         if event.kind == "prompt":
             early.enter_context(worktree.status_ahead(repo))
+        if event.kind == "after_commit" or event.indexes:
+            from gitmesh.git import committed  # only for git's own hooks
         if event.kind == "after_commit":
-            early.enter_context(worktree.difference_ahead(repo, "HEAD"))
+            early.enter_context(committed.difference_ahead(repo, "HEAD"))
         for index in event.indexes:
-            early.enter_context(worktree.staged_ahead(repo, index))
+            early.enter_context(committed.staged_ahead(repo, index))
         return _observe(repo, hook, event._replace(caller=caller), say, fault)
 
 

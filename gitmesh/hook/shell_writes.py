@@ -40,7 +40,9 @@ def _changed_since(tx: Tx, repo: Repo, start: Baseline) -> set[str]:
     status = worktree.status(repo)
     candidates = set(status.changed)
     if status.revision != start["revision"]:
-        candidates |= worktree.committed_since(repo, start["revision"])
+        from gitmesh.git import committed  # most turns commit nothing
+
+        candidates |= committed.committed_since(repo, start["revision"])
     changed = [
         name
         for name in candidates

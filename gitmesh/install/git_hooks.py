@@ -6,7 +6,7 @@ file. Either way, the hook runs the shim.
 
 from gitmesh import files
 from gitmesh.clients.git import HOOKS
-from gitmesh.git import hook_config, worktree
+from gitmesh.git import committed, hook_config
 from gitmesh.git.hook_config import ConfigHook
 from gitmesh.git.repo import Repo
 from gitmesh.install import hook_files, shim
@@ -46,7 +46,7 @@ def uninstall(edits: Edits, repo: Repo) -> None:
     hook_files.uninstall(edits, repo)
     shim.uninstall(edits, repo)
     for checkout in repo.worktrees():
-        files.remove(worktree.last_index(checkout))
+        files.remove(committed.last_index(checkout))
 
 
 def unobserved(repo: Repo) -> list[Repo]:
@@ -117,7 +117,7 @@ def _copy_git_index(checkout: Repo) -> None:
 
     From here on, the shim keeps the copy up to date.
     """
-    copy = worktree.last_index(checkout)
+    copy = committed.last_index(checkout)
     files.remove(copy)
     content = files.read(f"{checkout.git_dir}/index")
     if content is not None:

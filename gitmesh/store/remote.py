@@ -13,22 +13,21 @@ from typing import TYPE_CHECKING, Literal
 
 from gitmesh import files
 from gitmesh.errors import Invalid, MeshError, Unreachable
-from gitmesh.git import network, refs, remotes
+from gitmesh.git import refs, remotes
 from gitmesh.git.network import Link
-from gitmesh.git.repo import GitError
 from gitmesh.records import clock
 from gitmesh.store import (
     layout,
     log,
     mark_keys,
-    partial,
     reconcile,
     refusals,
     remote_snapshots,
     workspace,
 )
 from gitmesh.store.lock import ReadOnly
-from gitmesh.store.session import Session, State
+from gitmesh.store.remote_refs import RemoteRefs
+from gitmesh.store.session import State
 from gitmesh.store.store import Store
 
 if TYPE_CHECKING:
@@ -40,7 +39,6 @@ Step = Literal["fetch", "publish"]
 _IDLE_RETRIES = 8  # in a row, with nothing new on the remote: that is no race
 _FIRST_PAUSE = 0.05  # seconds, at most, before a push is tried again; it doubles each time
 _LONGEST_PAUSE = 1.0
-_PROBE = "refs/mesh-local/probe"
 _CHECK_URLS = "check that its fetch and push URLs name one repository"
 _TRY_AGAIN = "`mesh sync` tries again"
 
@@ -64,14 +62,19 @@ class Remote:
         self.link = Link(self.repo, self.name, seconds, prompt=prompt)
         self.notes: list[str] = []  # for the person
         self.received = 0  # records
-        self.sent = 0
         self.url = remotes.url(self.repo, self.name)
+        self._refs = RemoteRefs(store, self.link)
         self._marks = store.marks
         self._in_hook = in_hook
         self._has_fetched = False
         self._lock: int | None = None
         self._marked_error: MeshError | None = None
         self._address = workspace.address(store, self.url)
+
+    @property
+    def sent(self) -> int:
+        """How many records have been published."""
+        return self._refs.sent
 
     @cached_property
     def generations(self) -> RemoteGenerations:
@@ -121,7 +124,7 @@ class Remote:
         """Push, and after each lost race fetch and push again."""
         pause = _FIRST_PAUSE
         idle_retries = 0
-        while setback := self._push(lock) or self._delete_ended_generations():
+        while setback := self._refs.push(lock) or self._delete_ended_generations():
             if idle_retries == _IDLE_RETRIES or not self.link.left():
                 if idle_retries:
                     raise Unreachable(setback, _CHECK_URLS)
@@ -141,7 +144,7 @@ class Remote:
         return None
 
     def fetch_snapshot(self, ref: str) -> None:
-        self.link.fetch([f"+{self._name_there(ref)}:{ref}"])
+        self.link.fetch([f"+{self._refs.name_there(ref)}:{ref}"])
 
     @contextmanager
     def turn(self, step: Step | None = "fetch") -> Iterator[int]:
@@ -198,37 +201,15 @@ class Remote:
         if failure and failure["step"] == step:
             self._marks.take(mark_keys.SYNC_FAILURE)
 
-    def _name_there(self, ref: str) -> str:
-        name = layout.on_remote(self.namespace, ref)
-        return self.store.name_of(name) if ref in layout.SHARED else name
-
-    def _copy_of(self, ref: str) -> str:
-        """Return the name of sync's copy of the remote's `ref`."""
-        return layout.fetched(self.name, ref)
-
-    def _fetched_tips(self) -> dict[str, str]:
-        """Return the remote's tips as sync last saw them."""
-        tips = self.store.tips()
-        found = {}
-        for ref in layout.SHARED:
-            if tip := tips.get(self._copy_of(ref)):
-                found[ref] = tip
-        return found
-
     def _fetch(self, adopt: bool) -> bool:
         """Fetch and merge the remote's records. True if the remote had moved."""
         with self.store.read() as session:
             last_seq = session.last_seq()
             state = session.state
-            is_cut = self._is_cut(session)
-        before = self._fetched_tips()
-        for ref, tip in before.items():
-            copy = self._copy_of(ref)
-            is_indexed = state.tips.get(copy, refs.BROKEN) != refs.BROKEN
-            if not is_indexed and not self._has_commit(tip):
-                # A crash damaged it, and git would not fetch.
-                refs.discard(self.repo, self.store.name_of(copy), expected=tip)
-        self._download(state.tips, is_cut)
+            is_cut = self._refs.is_cut(session)
+        before = self._refs.fetched_tips()
+        self._refs.discard_damaged(state.tips)
+        self._refs.download(state.tips, is_cut)
         had: list[str] = []  # the records that a new generation brings once more
         if self.has_generations and self.generations.catch_up(lambda: self._require_ours(adopt)):
             state = State(None)  # nothing that was known of the last generation holds
@@ -247,47 +228,23 @@ class Remote:
         self._marks.set(mark_keys.KNOWN_ADDRESS, self._address)
         self._marks.set(mark_keys.FETCHED_AT, clock.now())
         self._has_fetched = True
-        return self._fetched_tips() != before
-
-    def _is_cut(self, session: Session) -> bool:
-        """Say whether the mesh's history is cut short.
-
-        It is enough that git takes it to be, as git's housekeeping would then drop the rest.
-        """
-        if session.db.one("SELECT 1 FROM missing"):
-            return True
-        sql = "SELECT 1 FROM commits WHERE oid IN (SELECT value FROM json_each(?))"
-        shallow = refs.shallow(self.repo)
-        if shallow and refs.names_starting(self.repo, f"{layout.tracking(self.name, layout.LOG)}-"):
-            return True  # perhaps that of a generation which is not followed yet
-        return bool(session.db.one(sql, [json.dumps(shallow)]))
-
-    def _download(self, tips: dict[str, str], is_cut: bool) -> None:
-        have = {tip for ref, tip in tips.items() if ref != layout.OUTBOX}
-        have.discard(refs.BROKEN)
-        refspecs = []
-        for ref in layout.SHARED:
-            copy = self._copy_of(ref)
-            refs.clear_lock(self.repo, self.store.name_of(copy))
-            # The wildcard brings every generation.
-            refspecs.append(f"+{layout.on_remote(self.namespace, ref)}*:{copy}*")
-        self.link.fetch_and_prune(refspecs, have, deepen=is_cut)
-        if self.store.is_partial:
-            partial.fetch_mail(self.store, self.link)
+        return self._refs.fetched_tips() != before
 
     def _require_ours(self, adopt: bool) -> None:
         """Refuse a stranger's generations. None shares history, so the place or the code tells."""
         is_known = self._marks.get(mark_keys.KNOWN_ADDRESS) == self._address
         is_new_clone = layout.LOG not in self.store.tips()
-        if not (is_known or adopt or is_new_clone or self._has_our_code()):
+        if not (
+            is_known or adopt or is_new_clone or workspace.has_our_code(self.link, self.namespace)
+        ):
             raise workspace.refusal(self.name)
 
     def _require_our_workspace(self, adopt: bool) -> None:
         """Adopt a fetched log that began apart from ours, or raise if it is not to be adopted."""
-        log_copy = self._copy_of(layout.LOG)
+        log_copy = self._refs.copy_of(layout.LOG)
         state = self._current_state()
         if log_copy in state.foreign:
-            if not (adopt or self._has_our_code()):
+            if not (adopt or workspace.has_our_code(self.link, self.namespace)):
                 self._marks.take(mark_keys.KNOWN_ADDRESS)
                 raise workspace.refusal(self.name)
             self.store.reconcile(adopt=state.tips[log_copy])
@@ -305,34 +262,9 @@ class Remote:
         with self.store.write() as session:
             return session.state
 
-    def _has_our_code(self) -> bool:
-        """Ask the remote whether its branches have history in common with this clone's."""
-        branches: dict[str, str] = {}  # a ref for each commit; the first is the remote's HEAD
-        for ref, oid in self.link.list("HEAD", "refs/heads/*").items():
-            if not ref.startswith(f"{self.namespace}/"):
-                branches.setdefault(oid, ref)
-        tips = list(branches)[: workspace.THEIR_BRANCHES]
-        if workspace.shares_code(self.repo, filter(self._has_commit, tips)):
-            return True
-        if not tips or self._has_commit(tips[0]):
-            return False
-        return self._fetch_and_compare(branches[tips[0]])
-
-    def _fetch_and_compare(self, branch: str) -> bool:
-        refs.clear_lock(self.repo, _PROBE)
-        try:
-            self.link.fetch([f"+{branch}:{_PROBE}"])
-            return workspace.shares_code(self.repo, [_PROBE])
-        finally:
-            probed = refs.read(self.repo, [_PROBE]).get(_PROBE)
-            refs.discard(self.repo, _PROBE, expected=probed)
-
-    def _has_commit(self, oid: str) -> bool:
-        return refs.is_oid(oid) and bool(refs.commit(self.repo, oid))
-
     def _notice_loss(self, published_before: dict[str, list[str]]) -> None:
         """Count as unpublished what the remote had before this fetch, and its tip now lacks."""
-        tips = self._fetched_tips()
+        tips = self._refs.fetched_tips()
         published = self._current_state().published
         lost = []
         for ref, commits in published_before.items():
@@ -353,43 +285,3 @@ class Remote:
     def _count_unpublished(self) -> int:
         with self.store.read() as session:
             return session.unpublished()
-
-    def _push(self, lock: int) -> str | None:
-        """Push once, and return the reason to fetch and push again, if there is one."""
-        with self.store.write() as session:
-            state = session.state
-            sql = "SELECT total(lines) FROM commits WHERE NOT published AND ref = ?"
-            counts = {ref: int(session.db.value(sql, [ref])) for ref in layout.SHARED}
-        log.require_whole(state.tips, layout.SHARED)
-        heads = {ref: state.heads[ref] for ref in layout.SHARED if counts[ref]}
-        if not heads:
-            return None
-        if self.store.config.styles_commits:
-            from gitmesh.store import restyling  # loads pygit2
-
-            heads = {
-                ref: restyling.replace_unpublished(self.store, self.link, ref) for ref in heads
-            }
-        # A plain push would make the refs of a generation again after it has ended. Each head has
-        # the commit that is expected, so this overwrites nothing.
-        known = {ref: state.published[ref][-1] for ref in heads if state.published.get(ref)}
-        pushed = self.link.push(
-            {self._name_there(ref): oid for ref, oid in heads.items()},
-            expected={self._name_there(ref): oid for ref, oid in known.items()},
-        )
-        setback = None
-        for ref, oid in heads.items():
-            name = self._name_there(ref)
-            if name in pushed.rejected:
-                continue
-            self.sent += counts[ref]
-            copy = self._copy_of(ref)
-            try:
-                refs.move(self.repo, self.store.name_of(copy), oid, state.tips.get(copy), lock)
-            except GitError as error:  # it is damaged, or a killed sync's fetch has moved it
-                setback = error.message
-        for name, reason in pushed.rejected.items():
-            if not network.is_lost_race(reason):
-                raise refusals.refusal(self.name, name, reason, self.namespace)
-            setback = f"{self.name} kept turning {name} away: {reason}"
-        return setback

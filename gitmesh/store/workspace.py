@@ -15,11 +15,13 @@ from gitmesh.git.repo import Repo
 from gitmesh.store import freshness, mark_keys
 
 if TYPE_CHECKING:
+    from gitmesh.git.network import Link
     from gitmesh.store.clone import Clone
 
 # How many branches are searched for common history.
 _OUR_BRANCHES = 200
-THEIR_BRANCHES = 20
+_THEIR_BRANCHES = 20
+_PROBE = "refs/mesh-local/probe"
 
 
 def shares_code(repo: Repo, theirs: Iterable[str]) -> bool:
@@ -31,6 +33,30 @@ def shares_code(repo: Repo, theirs: Iterable[str]) -> bool:
         # A clone made before the first commit has no code for the remote's to differ from.
         return True
     return any(refs.merge_base(repo, commit, *ours) for commit in theirs)
+
+
+def has_our_code(link: Link, namespace: str | None) -> bool:
+    """Ask the remote whether its branches have history in common with this clone's."""
+    branches: dict[str, str] = {}  # a ref for each commit; the first is the remote's HEAD
+    for ref, oid in link.list("HEAD", "refs/heads/*").items():
+        if not ref.startswith(f"{namespace}/"):
+            branches.setdefault(oid, ref)
+    tips = list(branches)[:_THEIR_BRANCHES]
+    if shares_code(link.repo, (tip for tip in tips if refs.has_commit(link.repo, tip))):
+        return True
+    if not tips or refs.has_commit(link.repo, tips[0]):
+        return False
+    return _fetch_and_compare(link, branches[tips[0]])
+
+
+def _fetch_and_compare(link: Link, branch: str) -> bool:
+    refs.clear_lock(link.repo, _PROBE)
+    try:
+        link.fetch([f"+{branch}:{_PROBE}"])
+        return shares_code(link.repo, [_PROBE])
+    finally:
+        probed = refs.read(link.repo, [_PROBE]).get(_PROBE)
+        refs.discard(link.repo, _PROBE, expected=probed)
 
 
 def came_with_our_code(store: Clone, log: str) -> bool:
@@ -47,7 +73,7 @@ def came_with_our_code(store: Clone, log: str) -> bool:
     for _, fetch_head in freshness.last_fetches(repo):
         if log in fetch_head:
             branches = _fetched_branches(fetch_head)
-            return shares_code(repo, branches[:THEIR_BRANCHES])
+            return shares_code(repo, branches[:_THEIR_BRANCHES])
     return is_known and shares_code(repo, _tracked_code(repo, remote))
 
 
@@ -78,7 +104,7 @@ def _tracked_code(repo: Repo, remote: str) -> list[str]:
     """Return the remote's default branch as it is tracked here, or else its first few."""
     tracking = f"refs/remotes/{remote}/"
     default = [ref for ref in refs.default_branches(repo, remote) if ref.startswith(tracking)]
-    return default or refs.first_tips(repo, tracking, THEIR_BRANCHES)
+    return default or refs.first_tips(repo, tracking, _THEIR_BRANCHES)
 
 
 def refusal(remote: str) -> Refused:

@@ -72,7 +72,7 @@ def columns(tx: Tx, among: Sql, state: str | None, page: int, limit: int) -> Boa
         listed = states.page(tx, each, among, limit, skip)
         items = [cards.describe(task) for task in listed.rows]
         found.append({"state": each, **paging.paged(items, listed.total, page, limit)})
-    epics = [states.link(epic) for epic in tasks.epics_unfinished_first(tx, _EPICS)]
+    epics = [states.link(epic) for epic in listing.epics_unfinished_first(tx, _EPICS)]
     return {"columns": found, "epics": epics}
 
 

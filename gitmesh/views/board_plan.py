@@ -66,9 +66,11 @@ class _Picture:
     def _finished_context(self, unfinished: list[str], limit: int) -> list[str]:
         """Return the finished tasks at the top that are worth their room, the latest first."""
         awaited = {edge.after for edge in dependencies.of_tasks(self._tx.db, unfinished)}
-        found = tasks.by_ids(self._tx, awaited).rows + tasks.epics_unfinished_first(self._tx, limit)
+        found = tasks.by_ids(self._tx, awaited).rows + listing.epics_unfinished_first(
+            self._tx, limit
+        )
         if not unfinished:
-            found += states.page(self._tx, "done", tasks.AT_THE_TOP, limit, skip=0).rows
+            found += states.page(self._tx, "done", listing.AT_THE_TOP, limit, skip=0).rows
         return list(dict.fromkeys(each.id for each in found if each.is_closed and not each.parent))
 
     def _linked_first(self, members: list[str]) -> list[str]:

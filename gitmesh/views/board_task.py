@@ -8,7 +8,7 @@ from gitmesh.domain.core import rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import decisions
 from gitmesh.domain.reviews import reviews
-from gitmesh.domain.tasks import authors, states, tasks
+from gitmesh.domain.tasks import authors, listing, states, task_json, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.views import board, board_memory, show_task
 
@@ -20,10 +20,10 @@ _MOST = 50  # of each list of other tasks
 
 def describe(tx: Tx, typed: str) -> BoardTask:
     task = tasks.find(tx, typed)
-    parts = tasks.page(tx, tasks.is_part_of(task.id), _MOST)
+    parts = tasks.page(tx, listing.is_part_of(task.id), _MOST)
     later = [states.link(each) for each in tasks.waiting_for(tx, task.id)]
     decided = decisions.of_task(tx, task.id)
-    ends = tasks.describe_loose_ends(tx, task)
+    ends = task_json.describe_loose_ends(tx, task)
     return {
         **show_task.describe(tx, task, with_parts=False),
         "state": states.of(task),

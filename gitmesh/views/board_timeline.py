@@ -11,7 +11,7 @@ from gitmesh.domain.handoffs import handoffs
 from gitmesh.domain.identity import agents
 from gitmesh.domain.memory import runs, usage
 from gitmesh.domain.memory.runs import Run
-from gitmesh.domain.tasks import holds, states, submissions, tasks
+from gitmesh.domain.tasks import holds, listing, states, submissions, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Invalid
 from gitmesh.records import clock
@@ -43,10 +43,10 @@ def timeline(tx: Tx, span: str, until: int | None, limit: int) -> BoardTimeline:
         lanes.add_run(run)
     for handoff in handoffs.between(tx, start, end):
         lanes.add_handoff(handoff)
-    for task in tasks.landed_between(tx, start, end):
+    for task in listing.landed_between(tx, start, end):
         lanes.add_landing(task)
     if end >= tx.now:
-        for task in tasks.in_progress(tx):
+        for task in listing.in_progress(tx):
             lanes.add_hold(task)
     return {
         "start": start,
@@ -72,7 +72,7 @@ def _latest(tx: Tx, until: int) -> int | None:
     """Return the time of the last run, handoff or landing up to a moment."""
     found = [run.at for run in runs.between(tx, 0, until, limit=1)]
     found += [handoff.at for handoff in handoffs.between(tx, 0, until, limit=1)]
-    found += [task.closed or 0 for task in tasks.landed_between(tx, 0, until, limit=1)]
+    found += [task.closed or 0 for task in listing.landed_between(tx, 0, until, limit=1)]
     return max(found, default=None)
 
 

@@ -10,7 +10,7 @@ from gitmesh.domain.claims import claims
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import attempts, decisions
 from gitmesh.domain.reviews import trailers
-from gitmesh.domain.tasks import holds, submissions, targets, tasks
+from gitmesh.domain.tasks import holds, listing, submissions, targets, task_json, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.git import landing, past, refs
 from gitmesh.git.past import Commit
@@ -49,7 +49,9 @@ def show(tx: Tx, oid: str) -> ShownCommit:
     return {
         "type": "commit",
         **commit,
-        "tasks": [tasks.describe(tx, task) for task in tasks.by_ids(tx, commit["task_ids"]).rows],
+        "tasks": [
+            task_json.describe(tx, task) for task in tasks.by_ids(tx, commit["task_ids"]).rows
+        ],
         "decisions": [
             decisions.describe(tx, each) for each in decisions.among(tx, decided, _MOST).rows
         ],
@@ -71,7 +73,7 @@ def memory_ids(task_ids: list[str]) -> tuple[Sql, Sql]:
 def _tasks_of(tx: Tx, commit: Commit) -> tuple[list[str], bool]:
     """Return the ids of a commit's tasks, and whether records say so or only suggest it."""
     named = [task for task in trailers.tasks_named(commit.message) if tasks.get(tx, task)]
-    named += [task.id for task in tasks.landed_by(tx, [commit.oid])]
+    named += [task.id for task in listing.landed_by(tx, [commit.oid])]
     if named:
         return named, True
     later = {oid: place for place, oid in enumerate([commit.oid, *_descendants(tx, commit)])}
@@ -79,7 +81,7 @@ def _tasks_of(tx: Tx, commit: Commit) -> tuple[list[str], bool]:
         return [submitted], True
     landed = [
         task
-        for task in tasks.landed_by(tx, later)
+        for task in listing.landed_by(tx, later)
         if task.submission and task.submission["base"] not in later
     ]
     landed = sorted(landed, key=lambda task: later[task.landed or ""])[:_LANDINGS_TRIED]

@@ -10,7 +10,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents
 from gitmesh.domain.memory import attempts, runs, usage
 from gitmesh.domain.memory.attempts import Attempt
-from gitmesh.domain.tasks import comments, durations, holds, tasks
+from gitmesh.domain.tasks import comments, durations, holds, task_json, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Invalid
 from gitmesh.records import clock, ids
@@ -163,8 +163,8 @@ def _describe(
         "took": durations.took(tx, task),
         "text": words,
         "commit": task.landed,
-        "progress": tasks.progress(task),
-        "loose_ends": tasks.describe_loose_ends(tx, task) is not None,
+        "progress": task_json.progress(task),
+        "loose_ends": task_json.describe_loose_ends(tx, task) is not None,
         "usage": used or usage.describe(usage.Usage()),
         "failures": len([each for each in story.failures if each.cause != "interrupted"]),
         "sent_back": len([each for each in reviews if each.at >= moment]),

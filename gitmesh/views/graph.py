@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gitmesh import text
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.tasks import dependencies, tasks
+from gitmesh.domain.tasks import dependencies, listing, tasks
 from gitmesh.domain.tasks.tasks import Task
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def graph(tx: Tx, typed: str | None) -> GraphJson:
 
 
 def _unfinished_or_linked(tx: Tx) -> set[str]:
-    unfinished = tasks.with_status(tx, tasks.UNFINISHED).rows
+    unfinished = listing.with_status(tx, tasks.UNFINISHED).rows
     return {task.id for task in unfinished}.union(dependencies.linked_tasks(tx.db))
 
 

@@ -10,7 +10,16 @@ from gitmesh.domain.identity import agents, checkouts, computers, executions, ta
 from gitmesh.domain.identity.executions import Execution
 from gitmesh.domain.memory import attempts, decisions, launches, results, runs, usage
 from gitmesh.domain.reviews import reviews
-from gitmesh.domain.tasks import authors, comments, dependencies, holds, needs, submissions, tasks
+from gitmesh.domain.tasks import (
+    authors,
+    comments,
+    dependencies,
+    holds,
+    needs,
+    submissions,
+    task_json,
+    tasks,
+)
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.records import clock
 from gitmesh.views import capsule
@@ -32,7 +41,7 @@ def describe(tx: Tx, task: Task, *, with_parts: bool = True) -> ShownTask:
         "needs": needs.describe(tx, task),
         "waits_for": dependencies.waits_for(tx.db, task.id, task.parent) if task.waiting else [],
         "children": tasks.children_of(tx, task.id),
-        "parts": [tasks.describe(tx, part) for part in parts],
+        "parts": [task_json.describe(tx, part) for part in parts],
         "comments": [comments.describe(tx, each) for each in comments.by_date(tx, task.id)],
         "executions": _executions(tx, task.id),
         "decisions": [decisions.describe(tx, each) for each in decisions.of_task(tx, task.id)],

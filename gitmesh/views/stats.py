@@ -14,7 +14,7 @@ from gitmesh.domain.identity import agents
 from gitmesh.domain.memory import attempts, commands, runs
 from gitmesh.domain.memory.attempts import Attempt
 from gitmesh.domain.memory.runs import Run
-from gitmesh.domain.tasks import comments, durations, holds, tasks
+from gitmesh.domain.tasks import comments, durations, holds, listing, tasks
 from gitmesh.views import spending
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def stats(tx: Tx) -> StatsJson:
     for pair in claims.past_overlaps(tx):
         for tally in tallies.of(*pair):
             tally.overlaps += 1
-    for task in tasks.all_landed(tx):
+    for task in listing.all_landed(tx):
         for tally in tallies.of(*_last_worker(tx, task.id, before=None)):
             tally.landed += 1
     for changes in comments.asking_for_changes(tx):

@@ -10,7 +10,7 @@ from gitmesh.domain.identity import activity, agent_ops, agents, checkouts, exec
 from gitmesh.domain.identity.agents import Agent
 from gitmesh.domain.identity.executions import Execution
 from gitmesh.domain.reviews import failed_tips
-from gitmesh.domain.tasks import holds, tasks
+from gitmesh.domain.tasks import holds, listing, task_json, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.records import clock
 from gitmesh.store import freshness
@@ -32,17 +32,17 @@ def status(tx: Tx, limit: int) -> MeshStatus:
     lists = waiting.lists(tx, limit)
     totals = lists["totals"]
 
-    def counted(name: str, listing: Listing[rows.Item]) -> list[rows.Item]:
-        totals[name] = listing["total"]
-        return listing["items"]
+    def counted(name: str, found: Listing[rows.Item]) -> list[rows.Item]:
+        totals[name] = found["total"]
+        return found["items"]
 
     claimed = status_claims.current(tx)
-    in_progress = tasks.in_progress(tx)
+    in_progress = listing.in_progress(tx)
     stale = [task for task in in_progress if tasks.is_stale(tx, task)]
     in_hand = [task for task in in_progress if task not in stale]
 
-    reserved = rows.listing(tx, tasks.reserved(tx, limit), tasks.describe)
-    ready = rows.listing(tx, tasks.ready(tx, limit), tasks.describe)
+    reserved = rows.listing(tx, listing.reserved(tx, limit), task_json.describe)
+    ready = rows.listing(tx, tasks.ready(tx, limit), task_json.describe)
     return {
         "you": agent_ops.whoami(tx),
         **lists,
@@ -54,7 +54,7 @@ def status(tx: Tx, limit: int) -> MeshStatus:
         "ready": counted("ready", ready),
         "claims": counted("claims", rows.listed(status_claims.grouped(tx, claimed, limit), limit)),
         "relations": counted("relations", rows.listed(repositories.related(tx), limit)),
-        "tasks": tasks.count_by_status(tx),
+        "tasks": listing.count_by_status(tx),
         "sync": sync_state(tx),
         "failed_tip": failed_tips.describe(tx),
     }
@@ -107,7 +107,7 @@ def _working_agent(tx: Tx, agent: Agent, live: Execution | None, owned: list[Tas
         "checkout": execution.checkout if execution else None,
         "checkout_name": checkouts.name_of(tx, execution.checkout) if execution else None,
         "live": live is not None,
-        "tasks": [tasks.describe(tx, task) for task in owned],
+        "tasks": [task_json.describe(tx, task) for task in owned],
     }
 
 
@@ -119,7 +119,10 @@ def natural(name: str) -> tuple[str, int, str]:
 def _stale(tx: Tx, task: Task) -> StaleTask:
     hold = tasks.hold_of(tx, task)
     assert hold is not None
-    return {**tasks.describe(tx, task), "last_seen": clock.rfc3339(holds.last_activity(tx, hold))}
+    return {
+        **task_json.describe(tx, task),
+        "last_seen": clock.rfc3339(holds.last_activity(tx, hold)),
+    }
 
 
 def sync_state(tx: Tx) -> SyncState:

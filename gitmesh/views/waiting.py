@@ -12,7 +12,7 @@ from gitmesh.domain.identity import agents
 from gitmesh.domain.mail import drafts, messages
 from gitmesh.domain.memory import decisions
 from gitmesh.domain.reviews import reviews
-from gitmesh.domain.tasks import dependencies, tasks
+from gitmesh.domain.tasks import dependencies, listing, task_json, tasks
 from gitmesh.domain.tasks.dependencies import IgnoredLink
 from gitmesh.records import clock
 from gitmesh.views import waiting_agents
@@ -36,16 +36,16 @@ def lists(tx: Tx, limit: int) -> WaitingLists:
     """Return at most `limit` of each kind. `totals` counts each kind, and in `waiting` all."""
     totals: dict[str, int] = {}
 
-    def counted(name: str, listing: Listing[rows.Item]) -> list[rows.Item]:
-        totals[name] = listing["total"]
-        return listing["items"]
+    def counted(name: str, found: Listing[rows.Item]) -> list[rows.Item]:
+        totals[name] = found["total"]
+        return found["items"]
 
     mail = rows.listing(tx, messages.inbox(tx, limit), messages.describe)
-    blocked = rows.listing(tx, tasks.with_status(tx, ["blocked"], limit), tasks.describe)
+    blocked = rows.listing(tx, listing.with_status(tx, ["blocked"], limit), task_json.describe)
     proposals = rows.listing(tx, decisions.proposed(tx, limit), decisions.describe)
     outbox = rows.listing(tx, drafts.pending(tx, limit), drafts.describe)
-    in_review = rows.listing(tx, tasks.with_status(tx, ["review"], limit), reviews.describe_task)
-    closed = [tasks.describe(tx, task) for task in tasks.with_loose_ends(tx)]
+    in_review = rows.listing(tx, listing.with_status(tx, ["review"], limit), reviews.describe_task)
+    closed = [task_json.describe(tx, task) for task in tasks.with_loose_ends(tx)]
     closed_early = rows.listed([task for task in closed if task["loose_ends"]], limit)
     offers = _offers(tx)
     rivals = rows.listing(tx, decisions.in_conflict(tx, limit), decisions.describe)

@@ -12,7 +12,7 @@ from gitmesh.domain.core import places
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import repositories
 from gitmesh.domain.memory import attempts, decisions
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import task_json, tasks
 from gitmesh.errors import Invalid, NotFound
 from gitmesh.git import past
 from gitmesh.git.repo import GitError, Repo
@@ -70,7 +70,7 @@ def why(tx: Tx, typed: str, limit: int) -> WhyJson:
         "decisions": [decisions.describe(tx, decision) for decision in decided.rows],
         "attempts": attempts.describe_all(tx, tried)["items"],
         "claims": [claims.describe(tx, claim) for claim in claimed[: limit or None]],
-        "tasks": [tasks.describe(tx, task) for task in worked_on.rows],
+        "tasks": [task_json.describe(tx, task) for task in worked_on.rows],
         "relations": [each for each in repositories.related(tx) if _concerns(each, path)],
         "totals": {
             "decisions": decided.total,

@@ -9,7 +9,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.handoffs import handoffs
 from gitmesh.domain.handoffs.handoffs import Handoff
 from gitmesh.domain.identity import addresses, agents, computers, worker_agents
-from gitmesh.domain.tasks import dependencies, epics, holds, submissions, tasks
+from gitmesh.domain.tasks import dependencies, epics, holds, listing, submissions, tasks
 from gitmesh.domain.tasks.holds import Hold
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.store import queries
@@ -29,7 +29,7 @@ class Candidate(Struct):
 
 def candidates(tx: Tx, options: Options, but: Container[str] = ()) -> Iterator[Candidate]:
     """Judge each unfinished task that the options select: those begun first, then by priority."""
-    unfinished = tasks.with_status(tx, tasks.UNFINISHED, label=options.label).rows
+    unfinished = listing.with_status(tx, tasks.UNFINISHED, label=options.label).rows
     unfinished.sort(key=lambda task: task.status != "active")
     for task in unfinished:
         if task.id not in but and is_selected(tx, options, task):

@@ -6,7 +6,7 @@ import time
 
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents, worker_agents
-from gitmesh.domain.tasks import submissions, tasks
+from gitmesh.domain.tasks import listing, submissions
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import MeshError
@@ -31,7 +31,7 @@ class Lander:
         batch = []
         with self.worker.reading() as tx:
             tip = worktrees.target_tip(tx)
-            for task in tasks.with_status(tx, ["review"], label=self.worker.options.label).rows:
+            for task in listing.with_status(tx, ["review"], label=self.worker.options.label).rows:
                 submission = submissions.current(tx, task)
                 assert submission
                 if task.id in busy or not self._is_ours(tx, task, submission):
@@ -47,7 +47,7 @@ class Lander:
         """Say whether so much waits to land that more would only grow stale, and slow it down."""
         waiting = 0
         with self.worker.reading() as tx:
-            for task in tasks.with_status(tx, ["review"], label=self.worker.options.label).rows:
+            for task in listing.with_status(tx, ["review"], label=self.worker.options.label).rows:
                 submission = submissions.current(tx, task)
                 assert submission
                 if task.id not in self.reasons and self._is_ours(tx, task, submission):

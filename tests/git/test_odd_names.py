@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gitmesh import Invalid, MeshError, paths
-from gitmesh.git import diffs, landing, merge, refs, snapshot, worktree
+from gitmesh.git import diffs, hashing, landing, merge, refs, snapshot, worktree
 from gitmesh.git.objects import Objects
 from gitmesh.git.repo import Repo
 
@@ -24,7 +24,7 @@ def test_a_name_that_no_file_can_have_is_nowhere(git, name):
     assert paths.locate(git, f"{git.root}/{name}", "a") is None
     assert Repo.around(f"{git.root}/{name}", git.env) is None
     assert paths.canonical(name).encode()
-    assert worktree.blobs(git, [name]) == {name: worktree.ABSENT}
+    assert hashing.blobs(git, [name]) == {name: worktree.ABSENT}
     assert worktree.stamp(git, name) == worktree.ABSENT
     assert worktree.ignored(git, [name]) == set()
     for refused in (

@@ -7,7 +7,7 @@ from gitmesh.domain.claims import claims
 from gitmesh.domain.claims.claims import Claim
 from gitmesh.domain.core import places
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import listing, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict
 
@@ -17,7 +17,7 @@ _CANDIDATES = 200
 def next_task(tx: Tx, *, label: str | None, takeover: bool) -> Task:
     """Return the task that `start --next` takes. With `takeover`, a stale one comes first."""
     if takeover:
-        for task in tasks.with_status(tx, ["active"], label=label).rows:
+        for task in listing.with_status(tx, ["active"], label=label).rows:
             is_allowed = tx.actor.is_person or not task.kept_from_agents
             if is_allowed and not task.has_unfinished_parts and tasks.is_stale(tx, task):
                 return task

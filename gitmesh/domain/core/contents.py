@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, TypeVar
 
 from gitmesh import paths
-from gitmesh.git import worktree
+from gitmesh.git import committed, worktree
 from gitmesh.git.repo import GitError, Repo
 from gitmesh.records import ids, limits
 from gitmesh.store.slow_work import SlowWork
@@ -71,7 +71,9 @@ class Content:
         names = list(names)
         if not self._blobs.keys() >= set(names):
             unhashed = sorted(self._expected.union(names) - self._blobs.keys())
-            hash_them = partial(worktree.blobs, self.repo, unhashed)
+            from gitmesh.git import hashing  # most hooks hash nothing
+
+            hash_them = partial(hashing.blobs, self.repo, unhashed)
             self._blobs |= self._ask(hash_them, "blobs", *unhashed)
         return {name: self._blobs[name] for name in names}
 
@@ -110,10 +112,10 @@ class Content:
         return tracked | worktree.untracked_modes(self.repo, self.status.untracked)
 
     @cached_property
-    def _head(self) -> worktree.Tree:
+    def _head(self) -> committed.Tree:
         if self.status.revision is None:
-            return worktree.Tree()
-        return self._ask(partial(worktree.tree, self.repo, self.status.revision), "tree")
+            return committed.Tree()
+        return self._ask(partial(committed.tree, self.repo, self.status.revision), "tree")
 
     @cached_property
     def digest(self) -> str:
@@ -175,10 +177,10 @@ class Content:
         if len(pin["files"]) >= limits.PATHS:
             return {}  # it may have left out tracked files too
         older = self._at(pin["revision"])
-        committed = older.blobs if older else {}
+        in_commit = older.blobs if older else {}
         return {
             name: blob
-            for name, blob in committed.items()
+            for name, blob in in_commit.items()
             if blob != worktree.ABSENT and _is_storable(name)
         }
 
@@ -214,7 +216,7 @@ class Content:
     def _difference(self, revision: str, head: str) -> _Older | None:
         def ask_git() -> tuple[_Pairs, _Pairs] | None:
             try:
-                return worktree.blob_and_mode_differences(self.repo, revision, head)
+                return committed.blob_and_mode_differences(self.repo, revision, head)
             except GitError:
                 return None
 

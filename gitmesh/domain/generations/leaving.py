@@ -17,7 +17,7 @@ from gitmesh.domain.identity import executions
 from gitmesh.domain.mail import messages
 from gitmesh.domain.memory import attempts, results, runs, usage
 from gitmesh.domain.memory.runs import Run
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import listing
 from gitmesh.records import ids, limits
 from gitmesh.store import ages, queries
 from gitmesh.store.tables import Sql, values
@@ -34,7 +34,7 @@ class Leftovers:
     def __init__(self, tx: Tx, before: int) -> None:
         self._tx = tx
         self._before = before
-        self._unfinished = tasks.unfinished_ids(tx)
+        self._unfinished = listing.unfinished_ids(tx)
         # By these, each agent, person and computer keeps the time when it was last seen.
         last_seen = ages.last_of_each_writer(tx.db)
         self._in_use = ages.entities_in_use(tx.db, before) | set(last_seen.values())

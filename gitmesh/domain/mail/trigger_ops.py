@@ -9,7 +9,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents
 from gitmesh.domain.mail import draft_ops, drafts, message_ops, messages, waking
 from gitmesh.domain.mail.drafts import Draft
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import task_json
 from gitmesh.records import ids
 from gitmesh.store import queries
 from gitmesh.text import required
@@ -62,7 +62,7 @@ def _describe_sent(tx: Tx, task: str) -> SentTrigger:
     notice = messages.find(tx, _notice_id(task))
     assert notice.state in ("queued", "offered", "acknowledged")
     return {
-        **tasks.describe_now(tx, task),
+        **task_json.describe_now(tx, task),
         "message": notice.id,
         "state": notice.state,
         "recipient_last_seen": messages.reader_last_seen(tx, notice.mailbox),

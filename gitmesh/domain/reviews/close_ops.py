@@ -11,7 +11,15 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.handoffs import workplaces
 from gitmesh.domain.identity import checkouts
 from gitmesh.domain.reviews import landings, own_work, reviews, verifying
-from gitmesh.domain.tasks import dependencies, hold_ops, holds, submissions, targets, tasks
+from gitmesh.domain.tasks import (
+    dependencies,
+    hold_ops,
+    holds,
+    submissions,
+    targets,
+    task_json,
+    tasks,
+)
 from gitmesh.domain.tasks.targets import Target
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict
@@ -32,7 +40,7 @@ def close(tx: Tx, typed: str, *, result: str | None, share: bool, drop: bool) ->
         tx.warn(f"--drop is ignored, as task {task.id} is done; `mesh task reopen` it first")
     if task.is_closed and not (result or share or confirms):
         tx.warn(f"task {task.id} was {task.status} already")
-        return tasks.describe(tx, task)
+        return task_json.describe(tx, task)
     hold_ops.require_owner(tx, task)
     body: TaskClosed = {"status": "done", "holds": holds.unended(tx, task.id)}
     if task.status == "dropped" or (drop and not task.is_closed):
@@ -53,7 +61,7 @@ def close(tx: Tx, typed: str, *, result: str | None, share: bool, drop: bool) ->
     if share:
         body["share"] = True
     tx.record(kinds.TASK_CLOSED.of(task.id, body))
-    return tasks.describe_now(tx, task.id)
+    return task_json.describe_now(tx, task.id)
 
 
 def _warn_of_parts(tx: Tx, task: Task, drop: bool) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gitmesh import text
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents
-from gitmesh.domain.tasks import comments, dependencies, submissions, targets, tasks
+from gitmesh.domain.tasks import comments, dependencies, submissions, targets, task_json, tasks
 from gitmesh.domain.tasks.submissions import Approval, Submission
 from gitmesh.domain.tasks.tasks import Task
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def describe_task(tx: Tx, task: Task) -> ReviewedTask:
-    return {**tasks.describe(tx, task), "review": describe(tx, task)}
+    return {**task_json.describe(tx, task), "review": describe(tx, task)}
 
 
 def describe(tx: Tx, task: Task) -> ReviewJson | None:

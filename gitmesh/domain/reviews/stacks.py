@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import checkouts, executions
-from gitmesh.domain.tasks import holds, submissions, tasks
+from gitmesh.domain.tasks import holds, listing, submissions, tasks
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.git import refs
@@ -89,7 +89,7 @@ def _unfinished_work(tx: Tx) -> list[_Work]:
         if change := task.change_to_land:
             found.append(_work(tx, task, change["revision"], is_submitted=True))
     local = checkouts.local(tx)
-    for task in tasks.in_progress(tx):
+    for task in listing.in_progress(tx):
         hold = tasks.hold_of(tx, task)
         execution = executions.get(tx, hold.execution) if hold else None
         if execution is None:

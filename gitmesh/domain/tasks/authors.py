@@ -10,7 +10,7 @@ from gitmesh import text
 from gitmesh.domain.core import kinds, rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents, computers
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import task_json, tasks
 from gitmesh.domain.tasks.task_fields import Author, digest
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict, Invalid
@@ -129,4 +129,4 @@ def _record_acceptance(tx: Tx, task: Task) -> None:
 
 
 def _describe_task(tx: Tx, task: Task) -> AuthoredTask:
-    return {**tasks.describe(tx, task), "authors": describe(tx, task)}
+    return {**task_json.describe(tx, task), "authors": describe(tx, task)}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents
-from gitmesh.domain.tasks import epics, holds, targets, tasks
+from gitmesh.domain.tasks import epics, holds, targets, task_json, tasks
 from gitmesh.domain.tasks.holds import Hold
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict, Invalid, Refused
@@ -160,7 +160,7 @@ def release(tx: Tx, typed: str) -> TaskJson:
     if task.hold is None and not ends_reservation:
         raise Invalid(f"nobody holds task {task.id}", "`mesh task list` shows the owners")
     tx.record(kinds.TASK_RELEASED.of(task.id, {"holds": holds.unended(tx, task.id)}))
-    return tasks.describe_now(tx, task.id)
+    return task_json.describe_now(tx, task.id)
 
 
 def reopen(tx: Tx, typed: str) -> TaskJson:
@@ -173,7 +173,7 @@ def reopen(tx: Tx, typed: str) -> TaskJson:
         undo_closes(tx, task, ending=holds.unended(tx, task.id))
     else:
         tx.warn(f"task {task.id} was not closed")
-    return tasks.describe_now(tx, task.id)
+    return task_json.describe_now(tx, task.id)
 
 
 def undo_closes(tx: Tx, task: Task, *, ending: list[str], source: Source | None = None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import task_json, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.store.tables import Page, Sql
 
@@ -40,6 +40,6 @@ def link(task: Task) -> TaskLink:
         "id": task.id,
         "title": task.title,
         "state": of(task),
-        "progress": tasks.progress(task),
+        "progress": task_json.progress(task),
         "tainted": task.is_tainted("title"),
     }

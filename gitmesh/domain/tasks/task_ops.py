@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gitmesh.domain.core import kinds, places
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.tasks import dependencies, hold_ops, tasks
+from gitmesh.domain.tasks import dependencies, hold_ops, task_json, tasks
 from gitmesh.domain.tasks.task_fields import is_persons
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Invalid, Refused
@@ -51,7 +51,7 @@ def create(
     tx.record(kinds.TASK_CREATED.of(task, body), id=task)
     _refuse_cycle(tx, before)
     _warn_of_closed_parent(tx, body)
-    return tasks.describe_now(tx, task)
+    return task_json.describe_now(tx, task)
 
 
 def _add_fields(
@@ -139,7 +139,7 @@ def update(
         answered: TaskCommented = {"text": required(answer, "answer"), "purpose": "answer"}
         tx.record(kinds.TASK_COMMENTED.of(task.id, answered))
     _record_update(tx, task, body)
-    return tasks.describe_now(tx, task.id)
+    return task_json.describe_now(tx, task.id)
 
 
 def _means_none(typed: str) -> bool:
@@ -236,4 +236,4 @@ def comment(tx: Tx, typed: str, text: str, *, key: str | None) -> CommentedTask:
     task = tasks.find(tx, typed)
     change = kinds.TASK_COMMENTED.of(task.id, {"text": required(text, "comment")})
     comment_id = tx.record(change, id=tx.new_id(ids.RECORD, key, task.id))
-    return {**tasks.describe_now(tx, task.id), "comment": comment_id}
+    return {**task_json.describe_now(tx, task.id), "comment": comment_id}

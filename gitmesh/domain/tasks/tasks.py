@@ -1,8 +1,11 @@
-"""Tasks. What depends on the time or on the remote is worked out here, on read."""
+"""Tasks: the type, the table, and how to find one, its relatives and the caller's own.
+
+Every hook loads this module. Other lists are in `listing.py`, and the JSON in `task_json.py`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from gitmesh import text
@@ -24,12 +27,11 @@ if TYPE_CHECKING:
         TaskSubmitted,
     )
     from gitmesh.domain.tasks.task_fields import Author, Reopening
-    from gitmesh.json_types.tasks import LooseEndsJson, PartCounts, Status, TaskJson
+    from gitmesh.json_types.tasks import Status
 
 UNFINISHED: tuple[Status, ...] = ("open", "active", "blocked", "review")
 CLOSED: tuple[Status, ...] = ("done", "dropped")
 STATUSES = UNFINISHED + CLOSED
-AT_THE_TOP = Sql("+parent IS NULL")  # the plus keeps SQLite off the index of parents
 BY_PRIORITY = "priority, at, clock, id"
 
 
@@ -153,16 +155,6 @@ def imported_as(tx: Tx, external_id: str) -> Task | None:
     return found[0] if found else None
 
 
-def of_plan(tx: Tx, plan: str) -> list[Task]:
-    return TABLE.all(tx.db, "WHERE plan = ? ORDER BY clock", [plan])
-
-
-def titles_of_plans(tx: Tx) -> list[tuple[str, str]]:
-    """Return the plan and the title of each task of a plan, but for the parents."""
-    sql = "SELECT plan, title FROM tasks WHERE plan IS NOT NULL AND NOT parts"
-    return [(plan, title) for plan, title in tx.db.execute(sql)]
-
-
 def titled(tx: Tx, title: str) -> Task | None:
     """Return the one unfinished task that has this title, or else a finished one."""
     found = TABLE.all(tx.db, "WHERE title = ? COLLATE NOCASE ORDER BY clock DESC", [title])
@@ -176,6 +168,28 @@ def titled(tx: Tx, title: str) -> Task | None:
 def find(tx: Tx, typed: str) -> Task:
     """Find a task by the start of its id, or by the id that it had in another tracker."""
     return imported_as(tx, typed) or rows.find(tx, TABLE, ids.TASK, typed)
+
+
+def by_ids(tx: Tx, task_ids: Iterable[str | None], limit: int = 0) -> Page[Task]:
+    """Return those of these tasks that exist, the last updated first."""
+    wanted = values("wanted", task_ids)
+    return TABLE.page(tx.db, Sql(f"id IN {wanted}", wanted), "updated DESC", limit)
+
+
+def page(tx: Tx, where: Sql, limit: int) -> Page[Task]:
+    """Return the tasks that meet a condition, by priority, then age."""
+    return TABLE.page(tx.db, where, BY_PRIORITY, limit)
+
+
+def has_label(label: str | None) -> Sql:
+    """Return the condition for a label. "api,db" asks for both, or for a label of that name."""
+    if label is None:
+        return ALWAYS
+    each = values("labels", text.comma_separated([text.one_line(label)]))
+    own = "(SELECT value FROM json_each(labels))"
+    sql = f""":label COLLATE NOCASE IN {own} OR NOT EXISTS
+        (SELECT 1 FROM {each} AS wanted WHERE wanted.value COLLATE NOCASE NOT IN {own})"""
+    return Sql(sql, each, label=text.one_line(label))
 
 
 def hold_of(tx: Tx, task: Task) -> Hold | None:
@@ -197,6 +211,9 @@ def is_provisional(tx: Tx, task: Task) -> bool:
     return not tx.session.is_published(task.hold)
 
 
+# A task's relatives.
+
+
 def dependency_ids(tx: Tx, task: str) -> list[str]:
     return tx.db.column("SELECT after FROM edges WHERE task = ? ORDER BY rank, after", [task])
 
@@ -205,6 +222,13 @@ def dependencies_of(tx: Tx, task: str) -> list[Task]:
     """Return the tasks that this one comes after, the unfinished ones first."""
     found = [get(tx, other) for other in dependency_ids(tx, task)]
     return sorted(filter(None, found), key=lambda other: other.is_closed)
+
+
+def waiting_for(tx: Tx, task: str) -> list[Task]:
+    """Return the unfinished tasks that come directly after this one."""
+    clause = """WHERE id IN (SELECT task FROM edges WHERE after = ? AND NOT ignored)
+        AND status NOT IN ('done', 'dropped')"""
+    return TABLE.all(tx.db, f"{clause} ORDER BY {BY_PRIORITY}", [task])
 
 
 def children_of(tx: Tx, task: str) -> list[str]:
@@ -239,7 +263,7 @@ def out_of_step_with_parts(tx: Tx) -> list[Task]:
     return TABLE.all(tx.db, "WHERE out_of_step")
 
 
-# The caller's tasks.
+# Whose a task is.
 
 
 def in_my_name(tx: Tx) -> list[Task]:
@@ -291,96 +315,6 @@ def _loss_sentence(tx: Tx, task: Task, lost: Hold) -> str:
     return f"task {task.id} is no longer yours: {why}, and {now}"
 
 
-# Lists.
-
-
-def with_status(
-    tx: Tx,
-    statuses: Sequence[str],
-    limit: int = 0,
-    *,
-    label: str | None = None,
-    owner: str | None = None,
-) -> Page[Task]:
-    """Return tasks by priority, then age."""
-    return page(tx, matching(statuses, label=label, owner=owner), limit)
-
-
-def matching(statuses: Sequence[str], *, label: str | None = None, owner: str | None = None) -> Sql:
-    """Return the condition for a task to have one of these statuses, this label and this owner."""
-    wanted = values("statuses", statuses)
-    where = Sql(f"status IN {wanted}", wanted) & has_label(label)
-    if owner is not None:
-        where &= Sql("owner = :owner", owner=owner)
-    return where
-
-
-def is_part_of(epic: str) -> Sql:
-    """Return the condition for a task to be one of an epic's own parts."""
-    return Sql("parent = :epic", epic=epic)
-
-
-def has_label(label: str | None) -> Sql:
-    """Return the condition for a label. "api,db" asks for both, or for a label of that name."""
-    if label is None:
-        return ALWAYS
-    each = values("labels", text.comma_separated([text.one_line(label)]))
-    own = "(SELECT value FROM json_each(labels))"
-    sql = f""":label COLLATE NOCASE IN {own} OR NOT EXISTS
-        (SELECT 1 FROM {each} AS wanted WHERE wanted.value COLLATE NOCASE NOT IN {own})"""
-    return Sql(sql, each, label=text.one_line(label))
-
-
-def page(tx: Tx, where: Sql, limit: int) -> Page[Task]:
-    """Return the tasks that meet a condition, by priority, then age."""
-    return TABLE.page(tx.db, where, BY_PRIORITY, limit)
-
-
-def any_to_land(tx: Tx) -> bool:
-    """Say whether there is a task that a landing could close, or confirm."""
-    unfinished = "SELECT 1 FROM tasks WHERE status IN ('open', 'active', 'blocked', 'review')"
-    return bool(
-        tx.db.one(f"{unfinished} UNION ALL SELECT 1 FROM tasks WHERE loose_ends IS NOT NULL")
-    )
-
-
-def all_landed(tx: Tx) -> list[Task]:
-    return TABLE.all(tx.db, "WHERE landed IS NOT NULL")
-
-
-def landed_by(tx: Tx, commits: Iterable[str]) -> list[Task]:
-    wanted = values("commits", commits)
-    return TABLE.all(tx.db, f"WHERE landed IN {wanted} ORDER BY closed", wanted.parameters)
-
-
-def landed_between(tx: Tx, start: int, end: int, limit: int = 0) -> list[Task]:
-    """Return the tasks that landed after `start` and up to `end`, the latest first."""
-    clause = "WHERE landed IS NOT NULL AND closed > ? AND closed <= ? ORDER BY closed DESC LIMIT ?"
-    return TABLE.all(tx.db, f"INDEXED BY tasks_by_landing {clause}", [start, end, limit or -1])
-
-
-def epics_unfinished_first(tx: Tx, limit: int) -> list[Task]:
-    order = f"closed IS NOT NULL, closed DESC, {BY_PRIORITY}"
-    return TABLE.all(tx.db, f"INDEXED BY tasks_epics WHERE parts ORDER BY {order} LIMIT ?", [limit])
-
-
-def with_loose_ends(tx: Tx) -> list[Task]:
-    return TABLE.all(tx.db, "WHERE loose_ends IS NOT NULL ORDER BY closed")
-
-
-def awaiting_landing(tx: Tx) -> list[Task]:
-    """Return the tasks in review, and those that were closed before their code landed."""
-    unlanded = [task for task in with_loose_ends(tx) if task.is_unlanded]
-    return TABLE.all(tx.db, "WHERE status = 'review'") + unlanded
-
-
-def waiting_for(tx: Tx, task: str) -> list[Task]:
-    """Return the unfinished tasks that come directly after this one."""
-    clause = """WHERE id IN (SELECT task FROM edges WHERE after = ? AND NOT ignored)
-        AND status NOT IN ('done', 'dropped')"""
-    return TABLE.all(tx.db, f"{clause} ORDER BY {BY_PRIORITY}", [task])
-
-
 def ready(tx: Tx, limit: int, *, label: str | None = None) -> Page[Task]:
     """Return the open tasks that wait for nothing, and are not reserved for someone else."""
     me = "" if tx.actor.is_person else tx.actor.id
@@ -390,19 +324,8 @@ def ready(tx: Tx, limit: int, *, label: str | None = None) -> Page[Task]:
     return page(tx, where & has_label(label), limit)
 
 
-def reserved(tx: Tx, limit: int) -> Page[Task]:
-    where = Sql("status = 'open' AND reserved_for IS NOT NULL")
-    return TABLE.page(tx.db, where, BY_PRIORITY, limit)
-
-
 def reserved_for_caller(tx: Tx) -> list[Task]:
     return TABLE.all(tx.db, "WHERE reserved_for = ? AND status = 'open'", [tx.actor.id])
-
-
-def in_progress(tx: Tx) -> list[Task]:
-    """Return the active and blocked tasks that have an owner."""
-    clause = f"WHERE status IN ('active', 'blocked') AND owner IS NOT NULL ORDER BY {BY_PRIORITY}"
-    return TABLE.all(tx.db, clause)
 
 
 def active_of_others(tx: Tx, limit: int, among: Sql = ALWAYS) -> Page[Task]:
@@ -413,19 +336,6 @@ def active_of_others(tx: Tx, limit: int, among: Sql = ALWAYS) -> Page[Task]:
 def owned_by(tx: Tx, actor: str) -> list[Task]:
     """Return an actor's tasks, the last updated first."""
     return TABLE.all(tx.db, "WHERE owner = ? ORDER BY updated DESC", [actor])
-
-
-def by_ids(tx: Tx, task_ids: Iterable[str | None], limit: int = 0) -> Page[Task]:
-    """Return those of these tasks that exist, the last updated first."""
-    wanted = values("wanted", task_ids)
-    return TABLE.page(tx.db, Sql(f"id IN {wanted}", wanted), "updated DESC", limit)
-
-
-def count_by_status(tx: Tx) -> dict[Status, int]:
-    counts = dict.fromkeys(STATUSES, 0)
-    for status, count in tx.db.all("SELECT status, count(*) FROM tasks GROUP BY status"):
-        counts[status] = count
-    return counts
 
 
 def owned_ids(actor: str) -> Sql:
@@ -439,87 +349,22 @@ def has_left_sql(task: str, actor: str) -> str:
         AND (status IN ('done', 'dropped') OR owner != {actor}))"""
 
 
-def describe(tx: Tx, task: Task) -> TaskJson:
-    return {
-        "id": task.id,
-        "title": task.title,
-        "description": task.description,
-        "status": task.status,
-        "priority": task.priority,
-        "labels": task.labels,
-        "depends_on": dependency_ids(tx, task.id),
-        "waiting": task.waiting and not task.is_closed,
-        "parent": task.parent,
-        "progress": progress(task),
-        "for_people": task.kept_from_agents,
-        "paths": [place["path"] for place in task.places],
-        "external_id": task.external_id,
-        "author": task.author,
-        "verify": task.verify,
-        "blocked": task.blocked,
-        "result": task.result,
-        "owner": task.owner,
-        "owner_name": agents.optional_name(tx, task.owner),
-        "reserved_for": task.reserved_for,
-        "reserved_for_name": agents.optional_name(tx, task.reserved_for),
-        "hold": task.hold,
-        "provisional": is_provisional(tx, task),
-        "stale": is_stale(tx, task),
-        "revision": task.submission["revision"] if task.submission else None,
-        "branch": task.branch,
-        "pushed": _is_pushed(tx, task),
-        "summary": task.summary,
-        "landed": task.landed,
-        "link": task.proposal["link"] if task.proposal else None,
-        "loose_ends": describe_loose_ends(tx, task),
-        **agents.origin(tx, task),
-        "updated_at": clock.rfc3339(task.updated),
-        "closed_at": None if task.closed is None else clock.rfc3339(task.closed),
-    }
+# What has yet to land.
 
 
-def _is_pushed(tx: Tx, task: Task) -> bool | None:
-    """Say whether others can fetch the submitted commit. It may have been pushed since."""
-    if task.submission is None:
-        return None
-    if task.submission.get("pushed"):
-        return True
-    from gitmesh.domain.tasks import targets  # no hook describes a task
-
-    return targets.has_pushed(tx, task.branch, task.submission["revision"], ask=not task.is_closed)
+def any_to_land(tx: Tx) -> bool:
+    """Say whether there is a task that a landing could close, or confirm."""
+    unfinished = "SELECT 1 FROM tasks WHERE status IN ('open', 'active', 'blocked', 'review')"
+    return bool(
+        tx.db.one(f"{unfinished} UNION ALL SELECT 1 FROM tasks WHERE loose_ends IS NOT NULL")
+    )
 
 
-def describe_loose_ends(tx: Tx, task: Task) -> LooseEndsJson | None:
-    """Describe what an agent closed a task over, as far as that is still so."""
-    ends = task.loose_ends
-    if ends is None:
-        return None
-    others = by_ids(tx, ends["open_tasks"]).rows
-    still_open = sorted(other.id for other in others if not other.is_closed)
-    if not (task.is_unlanded or ends["in_review"] or still_open):
-        return None
-    return {
-        "uncommitted": ends["uncommitted"],
-        "unlanded": ends["unlanded"],
-        "in_review": ends["in_review"],
-        "open_tasks": still_open,
-    }
+def with_loose_ends(tx: Tx) -> list[Task]:
+    return TABLE.all(tx.db, "WHERE loose_ends IS NOT NULL ORDER BY closed")
 
 
-def progress(task: Task) -> PartCounts | None:
-    if not task.parts:
-        return None
-    total = task.parts - task.parts_dropped
-    return {"done": task.parts_done, "total": total, "dropped": task.parts_dropped}
-
-
-def describe_now(tx: Tx, task: str) -> TaskJson:
-    """Read a task again, as after a write, and describe it."""
-    return describe(tx, rows.find(tx, TABLE, ids.TASK, task))
-
-
-def unfinished_ids(tx: Tx) -> list[str]:
-    """Return the ids of the tasks that are not closed, or whose code has yet to land."""
-    closed = values("closed", CLOSED)
-    sql = f"SELECT id FROM tasks WHERE status NOT IN {closed} OR loose_ends IS NOT NULL"
-    return tx.db.column(sql, closed.parameters)
+def awaiting_landing(tx: Tx) -> list[Task]:
+    """Return the tasks in review, and those that were closed before their code landed."""
+    unlanded = [task for task in with_loose_ends(tx) if task.is_unlanded]
+    return TABLE.all(tx.db, "WHERE status = 'review'") + unlanded

@@ -9,7 +9,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import computers
 from gitmesh.domain.reviews import merging
 from gitmesh.domain.reviews.stacks import Contained, Stacks
-from gitmesh.domain.tasks import dependencies, submissions, targets, tasks
+from gitmesh.domain.tasks import dependencies, listing, submissions, targets, tasks
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Unreachable
@@ -26,7 +26,7 @@ def choose(tx: Tx, typed: list[str], *, everything: bool) -> list[Task]:
     if typed:
         found = [tasks.find(tx, each) for each in typed]
         return list({task.id: task for task in found}.values())
-    in_review = tasks.with_status(tx, ["review"]).rows
+    in_review = listing.with_status(tx, ["review"]).rows
     if everything:
         return in_review
     return [task for task in in_review if _is_approved(tx, _submission(tx, task))]

@@ -7,7 +7,7 @@ from collections import Counter
 
 from gitmesh import paths, text
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.tasks import tasks
+from gitmesh.domain.tasks import listing
 from gitmesh.importers.plan.outline import comparable
 from gitmesh.records import limits
 
@@ -25,7 +25,7 @@ def former_name(tx: Tx, titles: list[str]) -> str | None:
     wanted = {comparable(title) for title in titles}
     sizes: Counter[str] = Counter()
     shared: Counter[str] = Counter()
-    for plan, title in tasks.titles_of_plans(tx):
+    for plan, title in listing.titles_of_plans(tx):
         sizes[plan] += 1
         if comparable(title) in wanted:
             shared[plan] += 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gitmesh.domain.core import kinds, places
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.reviews import close_ops
-from gitmesh.domain.tasks import authors, dependencies, epics, task_fold, task_ops, tasks
+from gitmesh.domain.tasks import authors, dependencies, epics, listing, task_fold, task_ops, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict, Invalid, Refused
 from gitmesh.importers import fields, past
@@ -67,12 +67,12 @@ class PlanWriter:
     # Which task each item is.
 
     def _read_earlier(self) -> list[Earlier]:
-        found = tasks.of_plan(self._tx, self._name)
+        found = listing.of_plan(self._tx, self._name)
         if not found:
             titles = [title for item, title in self._titles.items() if not item.parts]
             if former := naming.former_name(self._tx, titles):
                 self._notes.add("taken for a plan that has moved from", former)
-                found = tasks.of_plan(self._tx, former)
+                found = listing.of_plan(self._tx, former)
         earlier = []
         for task in found:
             history = self._tx.session.history(task.id, task_fold.CONCEPT)
