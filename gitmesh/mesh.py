@@ -98,7 +98,7 @@ if TYPE_CHECKING:
     from gitmesh.domain.mail import draft_ops, message_ops, trigger_ops
     from gitmesh.domain.memory import attempt_ops, decision_ops
     from gitmesh.domain.reviews import close_ops, review_ops, submit_ops
-    from gitmesh.domain.tasks import authors, hold_ops, listing, task_ops
+    from gitmesh.domain.tasks import author_ops, hold_ops, listing, task_ops
     from gitmesh.flows import (
         breakages,
         handing_over,
@@ -152,7 +152,7 @@ else:
     close_ops = _Lazy("domain.reviews.close_ops")
     review_ops = _Lazy("domain.reviews.review_ops")
     submit_ops = _Lazy("domain.reviews.submit_ops")
-    authors = _Lazy("domain.tasks.authors")
+    author_ops = _Lazy("domain.tasks.author_ops")
     hold_ops = _Lazy("domain.tasks.hold_ops")
     listing = _Lazy("domain.tasks.listing")
     task_ops = _Lazy("domain.tasks.task_ops")
@@ -763,7 +763,7 @@ class Mesh:
 
         With `seen`, the digest of `board_task`'s `acceptance`, it is refused if they have changed.
         """
-        return self._write(lambda tx: authors.accept(tx, tasks, seen=seen))
+        return self._write(lambda tx: author_ops.accept(tx, tasks, seen=seen))
 
     @_writes
     def task_close(

@@ -1,24 +1,20 @@
-"""Whose words a task's title, description and verify command are, and accepting them."""
+"""Whose words a task's title, description and verify command are, and who vouches for them."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from gitmesh import text
-from gitmesh.domain.core import kinds, rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents, computers
-from gitmesh.domain.tasks import task_json, tasks
+from gitmesh.domain.tasks import tasks
 from gitmesh.domain.tasks.task_fields import Author, digest
 from gitmesh.domain.tasks.tasks import Task
-from gitmesh.errors import Conflict, Invalid
+from gitmesh.errors import Conflict
 
 if TYPE_CHECKING:
-    from gitmesh.domain.core.bodies import TaskAccepted
-    from gitmesh.json_types.common import Listing
-    from gitmesh.json_types.tasks import AuthoredTask, AuthorJson
+    from gitmesh.json_types.tasks import AuthorJson
 
 _ACCEPTABLE = ("title", "description", "verify")
 
@@ -54,7 +50,7 @@ def is_vouched(tx: Tx, author: Author) -> bool:
     return any(computers.is_listed(tx, voucher["computer"]) for voucher in author["vouchers"])
 
 
-def _with_unfinished_parts(tx: Tx, named: Sequence[Task]) -> list[Task]:
+def with_unfinished_parts(tx: Tx, named: Sequence[Task]) -> list[Task]:
     found: dict[str, Task] = {}
     for task in named:
         _, *parts = tasks.family_of(tx, task)
@@ -66,7 +62,7 @@ def _with_unfinished_parts(tx: Tx, named: Sequence[Task]) -> list[Task]:
 def unvouched(tx: Tx, named: Sequence[Task]) -> list[Task]:
     """Return the tasks in which accepting these would vouch for some text for the first time."""
     found = []
-    for task in _with_unfinished_parts(tx, named):
+    for task in with_unfinished_parts(tx, named):
         written = [task.authors[field] for field in _ACCEPTABLE if field in task.authors]
         if not all(is_vouched(tx, author) for author in written):
             found.append(task)
@@ -82,51 +78,3 @@ def digest_of(read: Sequence[Task]) -> str:
 def require_unchanged(read: Sequence[Task], seen: str) -> None:
     if seen != digest_of(read):
         raise Conflict("the text has changed since you read it", "read it again, as it now stands")
-
-
-def accept(tx: Tx, typed: Sequence[str], *, seen: str | None = None) -> Listing[AuthoredTask]:
-    """Make the texts of these tasks and their unfinished parts, as they stand, the person's.
-
-    `seen` is the digest of the `unvouched` texts, as the person read them.
-    """
-    named = [tasks.find(tx, each) for each in text.several(typed)]
-    if seen is not None:
-        require_unchanged(unvouched(tx, named), seen)
-    chosen = _with_unfinished_parts(tx, named)
-    if not chosen:
-        raise Invalid("there is no task to accept", "give its id; `mesh task list` shows them")
-    with tx.batch():
-        for task in chosen:
-            _record_acceptance(tx, task)
-    accepted = [tasks.find(tx, task.id) for task in chosen]
-    return rows.listed([_describe_task(tx, task) for task in accepted])
-
-
-def accept_texts(tx: Tx, task: Task, texts: Mapping[str, str | None]) -> list[str]:
-    """Accept those of a task's texts that are the same as `texts`, unless this computer has.
-
-    Returns the names of their fields.
-    """
-    stored = {"title": task.title, "description": task.description, "verify": task.verify}
-    digests = {}
-    for field, words in stored.items():
-        if words and words == texts[field]:
-            vouchers = task.authors[field]["vouchers"]
-            if all(voucher["computer"] != tx.computer for voucher in vouchers):
-                digests[field] = digest(words)
-    if digests:
-        tx.record(kinds.TASK_ACCEPTED.of(task.id, cast("TaskAccepted", digests)))
-    return list(digests)
-
-
-def _record_acceptance(tx: Tx, task: Task) -> None:
-    body: TaskAccepted = {"title": digest(task.title)}
-    if task.description:
-        body["description"] = digest(task.description)
-    if task.verify:
-        body["verify"] = digest(task.verify)
-    tx.record(kinds.TASK_ACCEPTED.of(task.id, body))
-
-
-def _describe_task(tx: Tx, task: Task) -> AuthoredTask:
-    return {**task_json.describe(tx, task), "authors": describe(tx, task)}

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 from gitmesh.domain.core import kinds, places
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.reviews import close_ops
-from gitmesh.domain.tasks import authors, dependencies, epics, listing, task_fold, task_ops, tasks
+from gitmesh.domain.tasks import (
+    author_ops,
+    dependencies,
+    epics,
+    listing,
+    task_fold,
+    task_ops,
+    tasks,
+)
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict, Invalid, Refused
 from gitmesh.importers import fields, past
@@ -254,7 +262,7 @@ class PlanWriter:
                     "description": said.description,
                     "verify": said.verify,
                 }
-                if "verify" in authors.accept_texts(self._tx, task, texts):
+                if "verify" in author_ops.accept_texts(self._tx, task, texts):
                     self._with_new_verify.add(item)
 
     # The report.
