@@ -69,7 +69,7 @@ def _old_computers(planned: NewGeneration) -> Iterator[str]:
 def _preview_compaction(planned: Compacted) -> Iterator[str]:
     left = planned["left"]
     day, _, _ = planned["before"].partition("T")
-    yield f"{text.count(sum(left.values()), 'record')} from before {day} go to an archive:"
+    yield f"{text.count(sum(left.values()), 'record')} from before {day} would go to an archive:"
     for noun, count in sorted(left.items(), key=lambda pair: -pair[1]):
         yield f"{count:>11,}  {_LEFT[noun]}"
     yield f"{planned['kept']:,} stay."
@@ -130,6 +130,8 @@ def _render_purged(result: Purged) -> Iterator[Part]:
     has_found = result["records"] or result["snapshots"] or result["logs"]
     if result["done"]:
         yield f"Purged {text.count(len(result['records']), 'record')}."
+    elif not has_found and result["snapshots_kept"]:
+        yield "No record has the text."
     elif not has_found:
         yield "There is nothing to purge."
     elif flag_given("dry_run"):
@@ -140,9 +142,11 @@ def _render_purged(result: Purged) -> Iterator[Part]:
     for handoff in map(text.word, result["snapshots_kept"]):
         yield f"The snapshot of {handoff} has the text too, and stays: nobody has applied it."
         yield f"  `mesh purge {handoff}` deletes it, with the work in it."
-    if has_found and (result["done"] or flag_given("dry_run")):
+    is_reported = has_found and (result["done"] or flag_given("dry_run"))
+    if is_reported:
         yield "Out of reach:"
         yield from (f"  - {limit}" for limit in result["out_of_reach"])
+    if result["snapshots_kept"] or is_reported:
         yield "A secret that was here must still be rotated."
 
 

@@ -144,6 +144,9 @@ def test_a_snapshot_that_nobody_has_applied_goes_only_if_named(origin, laptop):
     mesh.sync()
     ref = f"refs/mesh-wip/{handoff}"
     assert mesh.purge(match=SECRET)["snapshots_kept"] == [handoff]
+    said = laptop.mesh("purge", "--match", "-", "--yes", input=SECRET).stdout
+    assert f"mesh purge {handoff}" in said and "rotated" in said
+    assert "nothing to purge" not in said
     assert ref in refs(origin) and ref in refs(laptop)
     assert mesh.purge([handoff])["snapshots"] == [handoff]
     mesh.sync()
