@@ -2,6 +2,7 @@
 
 The trees say which pairs cannot conflict, and `git merge-tree` merges the others in a scratch
 repository. A hook waits for this, so it does without pygit2 until there are many pairs.
+libgit2 never merges: it often names other conflicts than git does.
 """
 
 from __future__ import annotations

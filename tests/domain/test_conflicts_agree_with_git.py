@@ -1,4 +1,8 @@
-"""`conflicts` against a real `git merge`, on seeded random pairs of changes."""
+"""`conflicts` against a real `git merge`, on seeded random pairs of changes.
+
+This is why git merges, and not libgit2: with GITMESH_TEST_MERGES=200, libgit2's merge named other
+paths than `git merge` for 28 pairs, and `git merge-tree` for none.
+"""
 
 import os
 import random
