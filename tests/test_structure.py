@@ -19,6 +19,12 @@ PACKAGE = Path(gitmesh.__file__).parent
 RAW_GIT = {"git", "ask", "run", "ahead", "command"}
 CREATES = re.compile(r"CREATE (?:VIRTUAL )?TABLE (?:IF NOT EXISTS )?(\w+)")
 USES = re.compile(r"\b(?:FROM|JOIN|INTO|UPDATE) (\w+)")
+# The methods of `Db` and `Table` that take SQL.
+RUNS_SQL = {"execute", "executemany", "one", "all", "value", "column", "first", "page", "query"}
+# Conditions on the columns that tables share, and further queries of the tables of tasks.
+SQL_BESIDE_ITS_TABLE = {"domain/core/rows.py"} | {
+    f"domain/tasks/{name}.py" for name in ("chains", "listing", "readiness", "states")
+}
 
 
 @cache
@@ -82,6 +88,41 @@ def test_a_tables_sql_stays_in_the_package_that_creates_it():
         if path.parent != owners[table]
     ]
     assert strays == []
+
+
+def sql_lines(tree):
+    """The lines that write SQL, or run it."""
+    found = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Name(id="Sql")):
+                found.add(node.lineno)
+            case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in RUNS_SQL:
+                if re.search(r"(\bdb|TABLE)$", ast.unparse(owner)):
+                    found.add(node.lineno)
+    return sorted(found)
+
+
+def may_have_sql(path):
+    """Whether a module creates a table, is the fold of one, or is where the shared SQL stands."""
+    if path.parts[0] == "store" or path.as_posix() in SQL_BESIDE_ITS_TABLE:
+        return True
+    return path.stem.endswith("_fold") or bool(tables_in(path, CREATES))
+
+
+@pytest.mark.slow
+def test_only_a_tables_owner_writes_or_runs_its_sql():
+    with_sql = {path: lines for path, tree in modules().items() if (lines := sql_lines(tree))}
+    assert {path.as_posix() for path in with_sql} >= SQL_BESIDE_ITS_TABLE
+    assert {path: lines for path, lines in with_sql.items() if not may_have_sql(path)} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    ['Sql("task = :task")', "tx.db.one(query)", 'tasks.TABLE.all(db, "WHERE parts")'],
+)
+def test_sql_is_recognised(source):
+    assert sql_lines(ast.parse(source)) == [1]
 
 
 def test_each_row_type_has_just_its_tables_columns():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gitmesh import paths
 from gitmesh.domain.claims import claims
+from gitmesh.domain.core import rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import attempts, decisions
 from gitmesh.domain.reviews import trailers
@@ -66,8 +67,7 @@ def _time_of(commit: Commit) -> int:
 def memory_ids(task_ids: list[str]) -> tuple[Sql, Sql]:
     """Return queries for the ids of these tasks' decisions, and of their attempts."""
     wanted = values("of_tasks", task_ids)
-    on_task = Sql(f"task IN {wanted}", wanted)
-    return decisions.TABLE.ids_where(on_task), attempts.TABLE.ids_where(on_task)
+    return rows.ids_on_tasks(decisions.TABLE, wanted), rows.ids_on_tasks(attempts.TABLE, wanted)
 
 
 def _tasks_of(tx: Tx, commit: Commit) -> tuple[list[str], bool]:

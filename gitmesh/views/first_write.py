@@ -6,7 +6,7 @@ Mostly there is nothing, and that is found out without importing the code that w
 from __future__ import annotations
 
 from gitmesh import text
-from gitmesh.domain.core import places
+from gitmesh.domain.core import places, rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.views.sections import Item, Section, section
 
@@ -22,7 +22,7 @@ def about(tx: Tx, names: list[str]) -> list[Section]:
 
 def _known(tx: Tx, names: list[str]) -> list[Item]:
     touching = places.touching(tx.db, names)
-    if not tx.db.one(touching.text, touching.parameters):
+    if not rows.selects_any(tx, touching):
         return []
     from gitmesh.domain.memory import attempts, decisions
     from gitmesh.views.brief_memory import attempt_item, decision_item

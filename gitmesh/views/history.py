@@ -17,7 +17,7 @@ from gitmesh.domain.tasks import tasks
 from gitmesh.records import clock
 from gitmesh.store import queries
 from gitmesh.store.queries import IndexedLine
-from gitmesh.store.tables import Sql
+from gitmesh.store.tables import Sql, values
 from gitmesh.store.trust import computer_id
 from gitmesh.views import cursors, visibility
 
@@ -99,9 +99,10 @@ def log(
 
 def _about(task: str) -> Sql:
     """Return a query for the ids of a task, and of all that is about it."""
-    found = Sql("SELECT :task", task=task) | messages.TABLE.ids_where(Sql("mailbox = :task"))
+    task_ids = values("of_tasks", [task])
+    found = tasks.TABLE.ids_where(rows.with_ids([task])) | messages.ids_sent_to_task(task)
     for concept in (claims, decisions, attempts, results, runs, handoffs):
-        found |= concept.TABLE.ids_where(Sql("task = :task"))
+        found |= rows.ids_on_tasks(concept.TABLE, task_ids)
     return found
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from gitmesh.domain.core import kinds
+from gitmesh.domain.core import kinds, rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import attempts
 from gitmesh.domain.tasks import tasks
 from gitmesh.store import queries
 from gitmesh.store.mark_keys import Key
-from gitmesh.store.tables import ALWAYS, Sql, values
+from gitmesh.store.tables import ALWAYS, Sql
 
 MOST = 60  # items of one section: more could never fit
 
@@ -58,8 +58,7 @@ class Reader:
         """`is_new`, as a condition on `id`."""
         if self.since is None:
             return ALWAYS
-        arrived = values("arrived", self.arrived)
-        return Sql(f"id IN {arrived}", arrived)
+        return rows.with_ids(self.arrived)
 
     def is_untold(self, told: Key[bool]) -> bool:
         return not (self.is_notice and self.tx.marks.get(told))

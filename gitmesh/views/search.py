@@ -26,9 +26,9 @@ def search(tx: Tx, words: str | Sequence[str], limit: int) -> Listing[Hit]:
     visible = visibility.of_entity(tx)
     found = []
     if terms:
-        found = texts.matching(tx.db, " AND ".join(terms), visible)
+        found = texts.matching(tx.db, texts.all_of(terms), visible)
     if not found and len(terms) > 1:
-        found = texts.matching(tx.db, " OR ".join(terms), visible)
+        found = texts.matching(tx.db, texts.any_of(terms), visible)
     shown = rows.listed(found, limit)["items"]
     return {"items": [_hit(tx, texts.get(tx.db, number)) for number in shown], "total": len(found)}
 

@@ -1,5 +1,6 @@
 """Which entities the caller may see. An agent sees its own mail, and attempts that bear on it."""
 
+from gitmesh.domain.core import rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.mail import messages
 from gitmesh.domain.memory import attempts
@@ -9,11 +10,9 @@ from gitmesh.store.tables import Sql
 
 def of_entity(tx: Tx) -> Sql:
     """Return the condition on a column `entity` that the caller may see it."""
-    attempt = attempts.TABLE.has_sql("entity", attempts.visible(tx))
-    message = messages.TABLE.has_sql("entity", messages.visible(tx))
-    sql = f"""CASE substr(entity, 1, 1)
-        WHEN '{ids.ATTEMPT}' THEN {attempt}
-        WHEN '{ids.MESSAGE}' THEN {message}
-        WHEN '{ids.DRAFT}' THEN 0
-        ELSE 1 END"""
-    return Sql(sql, attempt, message)
+    conditions = {
+        ids.ATTEMPT: attempts.TABLE.has_sql("entity", attempts.visible(tx)),
+        ids.MESSAGE: messages.TABLE.has_sql("entity", messages.visible(tx)),
+        ids.DRAFT: None,
+    }
+    return rows.by_letter("entity", conditions)

@@ -1,8 +1,8 @@
-"""What the concepts' rows have in common: a stamp, finding one by its id, and listing them."""
+"""What the concepts' rows have in common: a stamp, an id, often a task, and how they are listed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TypedDict, TypeVar
 
 from gitmesh import text
@@ -10,7 +10,7 @@ from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
 from gitmesh.errors import Ambiguous, NotFound
 from gitmesh.records.envelope import AnyRecord, Source
-from gitmesh.store.tables import ALWAYS, Page, R, Sql, Table
+from gitmesh.store.tables import ALWAYS, Page, R, Sql, Table, values
 from gitmesh.structs import Struct
 
 if TYPE_CHECKING:
@@ -76,6 +76,36 @@ def find(tx: Tx, table: Table[R], letter: str, typed: str, where: Sql = ALWAYS) 
         hint = f"`mesh {command}` shows the ids{tx.sync_hint}"
         raise NotFound(f"there is no {noun} {start!r}", hint)
     return rows[0]
+
+
+def with_ids(wanted: Iterable[str]) -> Sql:
+    """Return the condition for a row of any table to have one of these ids."""
+    listed = values("row_ids", wanted)
+    return Sql(f"id IN {listed}", listed)
+
+
+def ids_on_tasks(table: Table[R], task_ids: Sql) -> Sql:
+    """Return a query for the ids of a table's rows whose `task` is one of these."""
+    return table.ids_where(Sql(f"task IN {task_ids}", task_ids))
+
+
+def by_letter(column: str, conditions: Mapping[str, Sql | None]) -> Sql:
+    """Return the condition that is given for the letter of the id in `column`.
+
+    None refuses every id with that letter. A letter that is not given passes.
+    """
+    cases = " ".join(f"WHEN '{letter}' THEN {each or 0}" for letter, each in conditions.items())
+    parts = filter(None, conditions.values())
+    return Sql(f"CASE substr({column}, 1, 1) {cases} ELSE 1 END", *parts)
+
+
+def selected(tx: Tx, query: Sql) -> set[str]:
+    """Run a query for ids."""
+    return set(tx.db.column(query.text, query.parameters))
+
+
+def selects_any(tx: Tx, query: Sql) -> bool:
+    return bool(tx.db.one(query.text, query.parameters))
 
 
 def listing(tx: Tx, page: Page[R], describe: Callable[[Tx, R], Item]) -> Listing[Item]:

@@ -66,6 +66,15 @@ def terms(typed: str) -> list[str]:
     return [f'"{term}"' for term in dict.fromkeys(re.findall(r"[^\W_]+", typed))][:_WORDS]
 
 
+def all_of(terms: list[str]) -> str:
+    """Return an FTS5 query for the texts that have every one of these terms."""
+    return " AND ".join(terms)
+
+
+def any_of(terms: list[str]) -> str:
+    return " OR ".join(terms)
+
+
 def entities_matching(query: str) -> Sql:
     """Return a query for the entities that have a text which matches an FTS5 query."""
     sql = "SELECT entity FROM words CROSS JOIN texts ON n = words.rowid WHERE words MATCH :query"

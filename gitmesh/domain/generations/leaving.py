@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gitmesh.domain.claims import claims
-from gitmesh.domain.core import kinds
+from gitmesh.domain.core import kinds, rows
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.generations import generations
 from gitmesh.domain.identity import executions
@@ -20,7 +20,7 @@ from gitmesh.domain.memory.runs import Run
 from gitmesh.domain.tasks import listing
 from gitmesh.records import ids, limits
 from gitmesh.store import ages, queries
-from gitmesh.store.tables import Sql, values
+from gitmesh.store.tables import R, Sql, Table, values
 
 if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import RunsTotalled, UsageTotal
@@ -51,29 +51,29 @@ class Leftovers:
         for letter, entities in sorted(by_letter.items()):
             for line in queries.stored_lines(self._tx.db, ages.about(entities)):
                 yield kinds.NOUN_BY_LETTER[letter].name, line
-        is_superseded = ages.with_ids(self._descriptions) & Sql("kind LIKE '%.described'")
-        for line in queries.stored_lines(self._tx.db, is_superseded & queries.COUNTS):
-            yield "description", line
+        is_superseded = ages.with_ids(self._descriptions) & queries.COUNTS
+        for kind in _DESCRIPTIONS:
+            where = is_superseded & queries.of_kind(kind.name)
+            for line in queries.stored_lines(self._tx.db, where):
+                yield "description", line
 
-    def _unused(self, query: Sql) -> set[str]:
-        return set(self._tx.db.column(query.text, query.parameters)) - self._in_use
+    def _unused(self, table: Table[R], where: Sql) -> set[str]:
+        return rows.selected(self._tx, table.ids_where(where)) - self._in_use
 
-    @property
-    def _of_unfinished_task(self) -> Sql:
-        unfinished = values("unfinished", self._unfinished)
-        return Sql(f"coalesce(task, '') IN {unfinished}", unfinished)
+    def _of_unfinished_tasks(self, table: Table[R]) -> set[str]:
+        task_ids = values("unfinished", self._unfinished)
+        return rows.selected(self._tx, rows.ids_on_tasks(table, task_ids))
 
-    @property
-    def _of_no_unfinished_task(self) -> Sql:
-        return Sql(f"NOT {self._of_unfinished_task}", self._of_unfinished_task)
+    def _spent(self, table: Table[R], where: Sql) -> set[str]:
+        """Return the unused rows that meet a condition, but for those of unfinished tasks."""
+        return self._unused(table, where) - self._of_unfinished_tasks(table)
 
     def _claims(self) -> set[str]:
-        has_ended = claims.ended_by(self._tx.now)
-        return self._unused(claims.TABLE.ids_where(has_ended & self._of_no_unfinished_task))
+        return self._spent(claims.TABLE, claims.ended_by(self._tx.now))
 
     def _runs(self) -> set[str]:
         """A launch's run stays."""
-        return self._unused(runs.TABLE.ids_where(runs.ORDINARY & self._of_no_unfinished_task))
+        return self._spent(runs.TABLE, runs.ORDINARY)
 
     def totals(self) -> Iterator[bytes]:
         """Yield new lines, which keep the usage of each task and each agent as it is."""
@@ -88,27 +88,23 @@ class Leftovers:
 
     def _evidence(self) -> set[str]:
         """A command's last pass stays: it resolves the failures before it."""
-        finished = self._of_no_unfinished_task
-        spent_attempts = attempts.TABLE.ids_where(attempts.SETTLED & finished)
-        spent_results = results.TABLE.ids_where(results.SUPERSEDED & finished)
-        showing_flakiness = results.TABLE.ids_where(attempts.has_failed_sql("results"))
-        spent = self._unused(spent_attempts) | self._unused(spent_results)
-        return spent - self._unused(showing_flakiness)
+        spent = self._spent(attempts.TABLE, attempts.SETTLED)
+        spent |= self._spent(results.TABLE, results.SUPERSEDED)
+        showing_flakiness = self._unused(results.TABLE, attempts.has_failed_sql("results"))
+        return spent - showing_flakiness
 
     def _mail(self) -> list[str]:
         """A thread goes once all of it is acknowledged. A notice of a task or handoff stays."""
-        spent = self._unused(messages.TABLE.ids_where(messages.SETTLED))
+        spent = self._unused(messages.TABLE, messages.SETTLED)
         return _whole_groups(messages.threads(self._tx), spent)
 
     def _executions(self) -> list[str]:
         """A conversation goes whole. A tainted one stays, since it can be resumed."""
-        db = self._tx.db
-        unfinished = list(self._unfinished)
-        for table in (claims.TABLE, runs.TABLE):
-            query = table.ids_where(self._of_unfinished_task)
-            unfinished += db.column(query.text, query.parameters)
-        spent = self._unused(executions.TABLE.ids_where(executions.SUPERSEDED))
-        spent -= ages.executions_at_work(db, self._before, unfinished)
+        unfinished = set(self._unfinished)
+        unfinished |= self._of_unfinished_tasks(claims.TABLE)
+        unfinished |= self._of_unfinished_tasks(runs.TABLE)
+        spent = self._unused(executions.TABLE, executions.SUPERSEDED)
+        spent -= ages.executions_at_work(self._tx.db, self._before, unfinished)
         return _whole_groups(executions.conversations(self._tx), spent)
 
 

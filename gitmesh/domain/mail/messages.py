@@ -71,6 +71,11 @@ def visible(tx: Tx) -> Sql:
     return Sql(f"(messages.by = :viewer OR {received})", received, viewer=tx.actor.id)
 
 
+def ids_sent_to_task(task: str) -> Sql:
+    """Return a query for the ids of the messages in a task's mailbox."""
+    return TABLE.ids_where(Sql("mailbox = :task", task=task))
+
+
 def get(tx: Tx, message: str) -> Message | None:
     return TABLE.get(tx.db, message)
 

@@ -118,7 +118,7 @@ def shared_except(tx: Tx, attempt_ids: Sql, limit: int, also: Sql = ALWAYS) -> P
 
 def relevant_ids(task_ids: Sql, touching: Sql) -> Sql:
     """Return a query for the attempts that are on these tasks, or that `touching` names."""
-    return TABLE.ids_where(Sql(f"task IN {task_ids}", task_ids)) | touching
+    return rows.ids_on_tasks(TABLE, task_ids) | touching
 
 
 def unresolved_on(tx: Tx, task: str, scope: Sql) -> list[Attempt]:

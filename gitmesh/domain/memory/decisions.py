@@ -125,7 +125,7 @@ def active_except(tx: Tx, decision_ids: Sql, limit: int, also: Sql = ALWAYS) -> 
 
 def relevant_ids(task_ids: Sql, touching: Sql) -> Sql:
     """Return a query for the decisions that are about these tasks, or that `touching` names."""
-    return TABLE.ids_where(Sql(f"task IN {task_ids}", task_ids)) | touching
+    return rows.ids_on_tasks(TABLE, task_ids) | touching
 
 
 def imported(tx: Tx) -> list[Decision]:

@@ -105,7 +105,7 @@ def family_ids(tx: Tx, epic: str) -> list[str]:
 def has_words(typed: str) -> Sql:
     """Return the condition for a task to have these words, or an id that starts so."""
     terms = [f"{term}*" for term in texts.terms(typed)]
-    found = texts.entities_matching(" AND ".join(terms) or '""')
+    found = texts.entities_matching(texts.all_of(terms) or '""')
     by_id = "SELECT id FROM tasks WHERE id >= :start AND id < :start || '~'"
     return Sql(f"id IN ({found} UNION {by_id})", found, start=_id_start(typed))
 
