@@ -8,6 +8,7 @@ from __future__ import annotations
 import pickle
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,9 @@ from gitmesh.records.envelope import SIG_FIELD, SIG_LENGTH, SIG_TAIL
 _LINE_END = b'"}'
 _SIGNATURE = slice(-SIG_LENGTH - len(_LINE_END), -len(_LINE_END))
 _KEY_LENGTH = 43  # in base64
+
+_Lines = Sequence[bytes | None]
+Signers = dict[int, str]  # the key that signed a line, by the line's place. Bad lines are left out
 
 
 def is_signed(line: bytes, computer: str) -> bool:
@@ -40,6 +44,18 @@ def is_signed(line: bytes, computer: str) -> bool:
     return True
 
 
+class _Question:
+    def __init__(self, lines: _Lines, answer: Future[Signers]) -> None:
+        self._lines = lines
+        self.answer = answer
+
+    def take_back(self) -> None:
+        """Verify the lines in this process, unless the helper has begun on them."""
+        if self.answer.cancel():
+            self.answer = Future()
+            self.answer.set_result(dict(_verify(self._lines)))
+
+
 class Helper:
     """Verify signatures in a subprocess. If it dies, the caller verifies them itself."""
 
@@ -51,12 +67,23 @@ class Helper:
             stderr=subprocess.DEVNULL,
         )
         self._thread = ThreadPoolExecutor(1)
+        self._questions: deque[_Question] = deque()
 
-    def ask(self, lines: Sequence[bytes | None]) -> Future[dict[int, str]]:
-        """Ask for the key that signed each line, by the line's place. Bad lines are left out."""
-        return self._thread.submit(self._exchange, pickle.dumps(lines))
+    def ask(self, lines: _Lines) -> None:
+        """Ask who signed these lines."""
+        answer = self._thread.submit(self._exchange, pickle.dumps(lines))
+        self._questions.append(_Question(lines, answer))
 
-    def _exchange(self, question: bytes) -> dict[int, str]:
+    def next_answer(self) -> Signers:
+        """Return the answer to the oldest question. Rather than wait, work on the newest."""
+        oldest = self._questions.popleft()
+        for later in reversed(self._questions):
+            if oldest.answer.done():
+                break
+            later.take_back()
+        return oldest.answer.result()
+
+    def _exchange(self, question: bytes) -> Signers:
         assert self._process.stdin and self._process.stdout
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             self._process.stdin.write(question)
@@ -70,7 +97,7 @@ class Helper:
             self._thread.shutdown(cancel_futures=True)
 
 
-def _verify(lines: Sequence[bytes | None]) -> Iterator[tuple[int, str]]:
+def _verify(lines: _Lines) -> Iterator[tuple[int, str]]:
     for place, line in enumerate(lines):
         if not line:
             continue

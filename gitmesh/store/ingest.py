@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future
 from contextlib import closing
 from itertools import chain, islice
 
@@ -13,6 +12,7 @@ from gitmesh.git.objects import Commit, Missing, Objects
 from gitmesh.git.repo import Repo
 from gitmesh.records import clock, limits, signers
 from gitmesh.records.envelope import Json, Record
+from gitmesh.records.signers import Signers
 from gitmesh.records.validation import Fault, Reader, Validated
 from gitmesh.store import index, layout, mailboxes, mark_keys, skew
 from gitmesh.store.marks import Marks
@@ -29,7 +29,6 @@ _LARGE_CACHE_KIB = 115_000
 
 _Line = bytes | None  # None stands for a line or a page that is too large to read
 _Batch = list[tuple[int | None, _Line]]  # each line, with its commit's number
-_Signers = dict[int, str]  # the key that signed a line, by the line's place in its batch
 
 # Lines with these faults may count one day, so their text is kept.
 _MAY_COUNT_LATER: tuple[Fault, ...] = ("unknown", "future")
@@ -122,7 +121,7 @@ class Ingest:
     def _all_mail(self, commit: Commit) -> list[_Line]:
         return list(mailboxes.added(self.objects, None, commit.tree))
 
-    def _index_batch(self, ref: str, batch: _Batch, signed_by: _Signers) -> None:
+    def _index_batch(self, ref: str, batch: _Batch, signed_by: Signers) -> None:
         judged = []
         for place, (_, line) in enumerate(batch):
             judged.append(self._judge(ref, line, signed_by.get(place)))
@@ -188,7 +187,7 @@ class Ingest:
             self._index_batch(ref, [(commit, line.encode())], {})
 
 
-def _with_signers(batches: Iterator[_Batch]) -> Generator[tuple[_Batch, _Signers]]:
+def _with_signers(batches: Iterator[_Batch]) -> Generator[tuple[_Batch, Signers]]:
     """Yield each batch with its signers, which a helper verifies some batches ahead."""
     first = list(islice(batches, _BATCHES_FOR_HELPER))
     if len(first) < _BATCHES_FOR_HELPER:
@@ -196,16 +195,14 @@ def _with_signers(batches: Iterator[_Batch]) -> Generator[tuple[_Batch, _Signers
             yield batch, {}
         return
     with closing(signers.Helper()) as helper:
-        waiting: deque[tuple[_Batch, Future[_Signers]]] = deque()
+        waiting: deque[_Batch] = deque()
         for batch in chain(first, batches):
-            lines = [line for _, line in batch]
-            waiting.append((batch, helper.ask(lines)))
+            helper.ask([line for _, line in batch])
+            waiting.append(batch)
             if len(waiting) > _BATCHES_AHEAD:
-                oldest, answer = waiting.popleft()
-                yield oldest, answer.result()
+                yield waiting.popleft(), helper.next_answer()
         while waiting:
-            oldest, answer = waiting.popleft()
-            yield oldest, answer.result()
+            yield waiting.popleft(), helper.next_answer()
 
 
 def message_lines(commit: Commit) -> list[_Line]:

@@ -29,18 +29,34 @@ def _long_log(repo):
 @pytest.mark.parametrize("python", [sys.executable, "/usr/bin/false"], ids=["alive", "dead"])
 def test_a_long_log_sets_aside_the_same_with_and_without_the_helper(repo, monkeypatch, python):
     _long_log(repo)
-    asked, ask = [], signers.Helper.ask
-    monkeypatch.setattr(signers.Helper, "ask", lambda *a: asked.append(ask(*a)) or asked[-1])
+    answers, exchange = [], signers.Helper._exchange
+
+    def noting(*args):
+        answers.append(exchange(*args))
+        return answers[-1]
+
+    monkeypatch.setattr(signers.Helper, "_exchange", noting)
     monkeypatch.setattr(sys, "executable", python)
     assert aside(repo) == {"signature": 4}
     titles = {task["title"] for task in repo.api().task_list(limit=0)["items"]}
     assert titles == {f"task {n}" for n in range(1, _MANY - 1) if n != 40}
-    assert asked and any(answer.result() for answer in asked) == (python != "/usr/bin/false")
+    assert answers and any(answers) == (python != "/usr/bin/false")
 
 
 def test_the_helper_vouches_only_for_what_is_signed(repo):
     forger = Forger(repo)
     good = forger.line().encode()
     with closing(signers.Helper()) as helper:
-        answer = helper.ask([None, b"", good.replace(b"forged", b"formed"), good, b"\xff"])
-        assert answer.result() == {3: forger.key.public}
+        helper.ask([None, b"", good.replace(b"forged", b"formed"), good, b"\xff"])
+        assert helper.next_answer() == {3: forger.key.public}
+
+
+def test_answers_keep_their_order_when_the_caller_takes_questions_back(repo):
+    forger = Forger(repo)
+    good = forger.line().encode()
+    bad = good.replace(b"forged", b"formed")
+    with closing(signers.Helper()) as helper:  # which is still starting as they are asked
+        for place in range(5):
+            helper.ask([bad] * place + [good])
+        answers = [helper.next_answer() for _ in range(5)]
+    assert answers == [{place: forger.key.public} for place in range(5)]
