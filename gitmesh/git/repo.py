@@ -107,6 +107,8 @@ class Repo:
         if self.root:
             found[self.git_dir] = self
         for root in filter(os.path.isdir, self._worktree_roots()):
+            if root == self.root:
+                continue
             repo = Repo.around(root, self.env)
             if repo and repo.root and repo.common_dir == self.common_dir:
                 found.setdefault(repo.git_dir, repo)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import board, everyday, generations, landing, report, scale
+from tests.bench import board, everyday, generations, landing, release, report, scale
 from tests.bench.lab import PROJECT, Lab, note
 
 _PAGE = PROJECT / "docs/performance.md"
@@ -28,6 +28,7 @@ GROUPS = {
     "compaction": generations.compaction,
     "writers": scale.writers,
     "size": scale.size,
+    "release": release.last_release,
 }
 
 

@@ -14,13 +14,13 @@ from tests.support.world import Checkout
 
 SMALL, MIDDLING, LARGE = 100, 10_000, 100_000
 # A method of Desk, its name in the table, and its target against the floor.
-_HOOKS = [
+HOOK_ROWS = [
     ("guard", "Guard hook", 1.6),
     ("repeated_write", "Repeated write", 1.6),
     ("prompt", "Prompt with nothing new", 1.6),
     ("first_write", "First write of a file", 2.5),
 ]
-_COMMANDS = [
+COMMAND_ROWS = [
     ("ready", "`task ready --limit 20`", 1.35),
     ("show", "`show`", 1.35),
     ("brief", "`brief`", 1.6),
@@ -29,7 +29,7 @@ _COMMANDS = [
     ("why", "`why`", None),
     ("search", "`search`", None),
 ]
-_VIEWS = [
+_VIEW_ROWS = [
     ("digest", "`digest --since 14h`", None),
     ("log", "`log --since 14h`", None),
     ("tree", "`task list --tree --limit 20`", None),
@@ -37,7 +37,7 @@ _VIEWS = [
     ("line", "`why FILE:LINE`", None),
     ("commit", "`show COMMIT`", None),
 ]
-_WORKING = [
+_WORKING_ROWS = [
     ("status", "`status`", None),
     ("files", "`files`", None),
     ("work", "`work --dry-run`", None),
@@ -47,22 +47,22 @@ _WORKING = [
 _REBASED = 100
 
 
-def _new_desk(lab, size):
+def new_desk(lab, size):
     checkout = lab.clone(lab.remote(size), "--remote", "origin", "--client", "claude")
     assert meshes.counted(checkout) >= size
     return Desk(checkout)
 
 
-_desk = cache(_new_desk)
+_desk = cache(new_desk)
 
 
 def hooks(lab):
-    return _against_floor_and_size(lab, _HOOKS, "Hook floor", HOOK_FLOOR)
+    return _against_floor_and_size(lab, HOOK_ROWS, "Hook floor", HOOK_FLOOR)
 
 
 def turn(lab):
     """All the hooks of a turn's 50 tool calls. A floor is run after each, so noise hits both."""
-    desk = _new_desk(lab, MIDDLING)
+    desk = new_desk(lab, MIDDLING)
     floor = Call(desk.checkout, HOOK_FLOOR)
     turns, floors = [], []
     for _ in range(max(lab.rounds // 3, 1)):
@@ -79,7 +79,7 @@ def turn(lab):
 def warnings(lab):
     """What another worktree adds to a write: of a file that it has changed, and of any other."""
     alone = _desk(lab, MIDDLING)
-    apart, overlapping = (_new_desk(lab, MIDDLING).beside_a_worktree() for _ in range(2))
+    apart, overlapping = (new_desk(lab, MIDDLING).beside_a_worktree() for _ in range(2))
     cases = {"alone": alone.first_write, "apart": apart.first_write}
     took = lab.medians(cases | {"judged": overlapping.judged_write})
     for desk in (alone, apart, overlapping):
@@ -90,15 +90,15 @@ def warnings(lab):
 
 
 def commands(lab):
-    return _against_floor_and_size(lab, _COMMANDS, "Command floor", COMMAND_FLOOR)
+    return _against_floor_and_size(lab, COMMAND_ROWS, "Command floor", COMMAND_FLOOR)
 
 
 def views(lab):
-    return _against_floor_and_size(lab, _VIEWS, "Command floor", COMMAND_FLOOR)
+    return _against_floor_and_size(lab, _VIEW_ROWS, "Command floor", COMMAND_FLOOR)
 
 
 def working(lab):
-    return _against_floor_and_size(lab, _WORKING, "Command floor", COMMAND_FLOOR)
+    return _against_floor_and_size(lab, _WORKING_ROWS, "Command floor", COMMAND_FLOOR)
 
 
 def _against_floor_and_size(lab, actions, floor_name, floor):
@@ -137,10 +137,10 @@ def rivals(lab):
 
 def git(lab):
     """What gitmesh adds to git's own commands, against what the target allows it to add."""
-    desk, apart = _new_desk(lab, MIDDLING), _desk(lab, MIDDLING)
+    desk, apart = new_desk(lab, MIDDLING), _desk(lab, MIDDLING)
     pair = {"with": desk.checkout, "without": lab.clone(lab.mesh(MIDDLING))}
-    yield _added(lab, pair, "`git add`", _add, "a first-write hook", apart.first_write, 1)
-    yield _added(lab, pair, "`git commit`", _commit, "3 guard hooks", apart.guard, 3)
+    yield _added(lab, pair, "`git add`", add, "a first-write hook", apart.first_write, 1)
+    yield _added(lab, pair, "`git commit`", commit, "3 guard hooks", apart.guard, 3)
 
     pair = {"with": desk.checkout, "empty": _with_empty_hooks(lab.clone(lab.mesh(MIDDLING)))}
     for checkout in pair.values():
@@ -190,12 +190,12 @@ def _prepare_branches(checkout):
     _unhooked(checkout, "checkout", "-q", "main")
 
 
-def _add(checkout, round):
+def add(checkout, round):
     checkout.write({FILES[1200 + round]: "added = True\n"})
     return Call(checkout, ("git", "add", FILES[1200 + round]))
 
 
-def _commit(checkout, round):
+def commit(checkout, round):
     checkout.write({FILES[1400 + round]: "committed = True\n"})
     checkout.git("add", FILES[1400 + round])
     return Call(checkout, ("git", "commit", "-qm", "Change a file"))
@@ -219,6 +219,14 @@ def _rebase(checkout, round):
 
 
 def conflicts(lab):
+    statuses, found = in_ten_worktrees(lab)
+    took = lab.medians({"status": statuses, "conflicts": found})
+    what = "`conflicts`, 10 worktrees of 10,000 files"
+    yield ratio(what, took["conflicts"], "`git status` in all ten", took["status"], 3)
+
+
+def in_ten_worktrees(lab):
+    """Return two cases: `git status` in each worktree, and `mesh conflicts`."""
     computer = lab.computer()
     main = Checkout(computer, computer.home / "repo")
     main.path.mkdir()
@@ -236,6 +244,4 @@ def conflicts(lab):
     loop = 'for tree; do git -C "$tree" status; done'
     statuses = Call(main, ("sh", "-c", loop, "sh", *(checkout.path for checkout in checkouts)))
     found = Call(main, ("mesh", "conflicts"), status=3, check=lambda output: names[-1] in output)
-    took = lab.medians({"status": lambda round: statuses, "conflicts": lambda round: found})
-    what = "`conflicts`, 10 worktrees of 10,000 files"
-    yield ratio(what, took["conflicts"], "`git status` in all ten", took["status"], 3)
+    return lambda round: statuses, lambda round: found

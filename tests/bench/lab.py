@@ -42,10 +42,13 @@ class Lab:
         self.bin = cache / "venv" / "bin"
         self._numbers = count(1)
 
-    def install(self):
+    def install(self, project=PROJECT):
         note("installing the wheel")
-        wheels, pip = self.world.path / "wheels", [self.bin / "pip", "install", "-q"]
-        fetch(sys.executable, "-m", "build", "--wheel", "--outdir", wheels, PROJECT)
+        wheels, pip = (
+            self.world.path / f"wheels-{project.name}",
+            [self.bin / "pip", "install", "-q"],
+        )
+        fetch(sys.executable, "-m", "build", "--wheel", "--outdir", wheels, project)
         (wheel,) = wheels.iterdir()
         if not self.bin.exists():
             fetch(sys.executable, "-m", "venv", self.bin.parent)

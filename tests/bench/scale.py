@@ -31,23 +31,28 @@ _CREATE = "import gitmesh\nfor n in range(10): gitmesh.Mesh.open().task_create(f
 
 
 def sync(lab):
-    def case(size):
-        remote = lab.remote(size)
-        sender, receiver = (lab.clone(remote, "--remote", "origin", "--no-clients") for _ in "ab")
-
-        def send(round):
-            sender.run("python", "-c", _CREATE)
-            return Call(sender, ("mesh", "sync", "--json"), check=_moved("sent", round))
-
-        def receive(round):
-            return Call(receiver, ("mesh", "sync", "--json"), check=_moved("received", round))
-
-        return {("Sending", size): send, ("Receiving", size): receive}
-
-    took = lab.medians(case(SMALL) | case(LARGE))
+    cases = {}
+    for size in (SMALL, LARGE):
+        cases |= {(way, size): case for way, case in exchange(lab, size).items()}
+    took = lab.medians(cases)
     for way in ("Sending", "Receiving"):
         what = f"{way} 10 records, at 100,000"
         yield ratio(what, took[way, LARGE], "At 100", took[way, SMALL], 1.5)
+
+
+def exchange(lab, size):
+    """Return the cases in which one clone sends 10 records, and then another receives them."""
+    remote = lab.remote(size)
+    sender, receiver = (lab.clone(remote, "--remote", "origin", "--no-clients") for _ in "ab")
+
+    def send(round):
+        sender.run("python", "-c", _CREATE)
+        return Call(sender, ("mesh", "sync", "--json"), check=_moved("sent", round))
+
+    def receive(round):
+        return Call(receiver, ("mesh", "sync", "--json"), check=_moved("received", round))
+
+    return {"Sending": send, "Receiving": receive}
 
 
 def _moved(way, round):
@@ -101,6 +106,12 @@ def huge(lab):
     baseline = (before + lab.time(_first_use(large))) / 2
     yield ratio("A first index of 1,000,000 records", took, "At 100,000", baseline, 12)
     yield _memory("at 1,000,000", peak, 300)
+
+
+def first_index(lab, size):
+    """Return the case of a clone's first use."""
+    checkout = _unindexed(lab, size)
+    return lambda round: _first_use(checkout)
 
 
 def _unindexed(lab, size):

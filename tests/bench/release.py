@@ -1,0 +1,50 @@
+"""This checkout against the last release. They take turns, so that noise hits both."""
+
+import copy
+from functools import partial
+
+from tests.bench import everyday, scale
+from tests.bench.everyday import LARGE
+from tests.bench.lab import PROJECT, fetch
+from tests.bench.report import ratio
+
+_TARGET = 1
+
+
+def last_release(lab):
+    commit = (PROJECT / ".ci/releases").read_text().split()[-1]
+    labs = {"now": lab, "then": _lab_of(lab, commit)}
+
+    def row(what, cases, **options):
+        took = lab.medians(cases, **options)
+        return ratio(f"{what}, beside the release", took["now"], commit, took["then"], _TARGET)
+
+    desks = {when: everyday.new_desk(each, LARGE) for when, each in labs.items()}
+    for action, what, _ in everyday.HOOK_ROWS + everyday.COMMAND_ROWS:
+        yield row(what, {when: getattr(desk, action) for when, desk in desks.items()})
+    for what, command in (("`git add`", everyday.add), ("`git commit`", everyday.commit)):
+        yield row(what, {when: partial(command, desk.checkout) for when, desk in desks.items()})
+    for desk in desks.values():
+        desk.check_health()
+
+    yield row("`conflicts`", {when: everyday.in_ten_worktrees(labs[when])[1] for when in labs})
+    syncs = {}
+    for when, each in labs.items():
+        syncs |= {(way, when): case for way, case in scale.exchange(each, LARGE).items()}
+    took = lab.medians(syncs)
+    for way in ("Sending", "Receiving"):
+        what = f"{way} 10 records, beside the release"
+        yield ratio(what, took[way, "now"], commit, took[way, "then"], _TARGET)
+    first_uses = {when: scale.first_index(each, LARGE) for when, each in labs.items()}
+    yield row("A first index", first_uses, rounds=max(lab.rounds // 7, 1), warm_up=0)
+
+
+def _lab_of(lab, commit):
+    """Return a lab that shares this one's meshes, and has an earlier commit installed."""
+    source = lab.world.path / commit
+    fetch("git", "clone", "-q", "--no-checkout", PROJECT, source)
+    fetch("git", "-C", source, "checkout", "-q", commit)
+    other = copy.copy(lab)
+    other.bin = lab.cache / f"venv-{commit}" / "bin"
+    other.install(source)
+    return other
