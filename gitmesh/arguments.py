@@ -1,4 +1,4 @@
-"""Checking the arguments of a `Mesh` method against its annotations.
+"""Validating the arguments of a `Mesh` method against its annotations.
 
 Python programs and MCP clients can pass anything. Past this point, a value has its declared type,
 and a text can be stored and given to SQLite.
@@ -23,10 +23,10 @@ _NOT_AN_ESCAPED_BYTE = "[\ud800-\udc7f\udd00-\udfff]"
 T = TypeVar("T")
 
 
-def call_checked(
+def call_validated(
     method: Callable[..., T], mesh: object, args: Sequence[object], kwargs: Mapping[str, object]
 ) -> T:
-    """Call a method with each of its arguments checked. None means the default."""
+    """Call a method with each of its arguments validated. None means the default."""
     # `inspect.signature` knows these too, but importing it takes a twelfth of a command's time.
     names = method.__code__.co_varnames[1 : method.__code__.co_argcount]
     defaults = dict(zip(reversed(names), reversed(method.__defaults__ or ()), strict=False))
@@ -35,7 +35,7 @@ def call_checked(
     def usable(name: str, value: object) -> object:
         if value is None and name in defaults:
             return defaults[name]
-        return _checked(name, method.__annotations__.get(name, ""), value)
+        return _validated(name, method.__annotations__.get(name, ""), value)
 
     # An argument that the method does not have is passed on, for Python to refuse.
     by_position = [*map(usable, names, args), *args[len(names) :]]
@@ -43,7 +43,7 @@ def call_checked(
     return method(mesh, *by_position, **by_name)
 
 
-def _checked(name: str, annotation: str, value: object) -> object:
+def _validated(name: str, annotation: str, value: object) -> object:
     """Return an argument as its method can use it, or raise Invalid."""
     types = annotation.split(" | ")
     if "Sequence[str]" in types:

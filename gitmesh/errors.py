@@ -6,7 +6,7 @@ NOT_SYNCED = "`mesh sync` tries again"  # among the notes of an `init` whose fet
 
 
 class MeshError(Exception):
-    """An operation failed. `details` holds what is known besides, such as the entity written."""
+    """An operation failed. `details` has what is known besides, such as the entity written."""
 
     code = "failed"
     exit_status = 1

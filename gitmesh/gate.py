@@ -226,7 +226,10 @@ class Gate:
             tx.warn(f"{self.store.remote}'s mesh is another workspace's; `mesh sync` says more")
 
     def _taint_reader(self) -> None:
-        """In a sandbox this cannot be written. The client's hook then sees the taint tag."""
+        """Record that the caller has read tainted text.
+
+        In a sandbox this cannot be written. The client's hook then sees the taint tag.
+        """
         if self.store.writable:
             with self.write() as tx:
                 taint.taint_caller(tx)

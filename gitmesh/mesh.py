@@ -208,17 +208,17 @@ class Operation(Struct):
     def __call__(
         self, method: Callable[Concatenate[Mesh, P], T]
     ) -> Callable[Concatenate[Mesh, P], T]:
-        """Register a method, and have it check its caller and its arguments."""
+        """Register a method, and have it validate its caller and its arguments."""
         OPERATIONS[method.__name__] = self
 
         @wraps(method)
-        def checking(mesh: Mesh, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def validating(mesh: Mesh, /, *args: P.args, **kwargs: P.kwargs) -> T:
             mesh.warnings = []
             if self.people:
                 callers.require_person(mesh._caller)
-            return arguments.call_checked(method, mesh, args, kwargs)
+            return arguments.call_validated(method, mesh, args, kwargs)
 
-        return checking
+        return validating
 
 
 OPERATIONS: dict[str, Operation] = {}

@@ -29,7 +29,7 @@ def canonical(path: str) -> str:
 
 
 def locate(repo: Repo, cwd: str, typed: str) -> tuple[Repo, str] | None:
-    """Find the checkout of this clone that holds a path, and the path from its root.
+    """Find the checkout of this clone that contains a path, and the path from its root.
 
     Links are resolved first, so a link that leads out of the clone gives None. The root is "".
     """
@@ -50,7 +50,7 @@ def locate(repo: Repo, cwd: str, typed: str) -> tuple[Repo, str] | None:
 
 
 def _checkout_around(repo: Repo, full: str) -> Repo | None:
-    """Return the only checkout of this clone that could hold an absolute path."""
+    """Return the only checkout of this clone that could contain an absolute path."""
     found = Repo.around(full, repo.env)
     if found and found.common_dir == repo.common_dir:
         return found
@@ -118,7 +118,7 @@ def _escaped(path: str) -> str:
 
 
 def prefix(text: str) -> str:
-    """Return the directory that holds all that a pattern can match."""
+    """Return the directory that contains all that a pattern can match."""
     before_wildcard = re.split(r"[*?\[\\]", text, maxsplit=1)[0]
     directory, _, _ = before_wildcard.rpartition("/")
     if not directory and text.startswith("/"):

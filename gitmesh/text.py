@@ -10,7 +10,7 @@ from gitmesh.records import limits
 
 MASK = "[masked]"
 
-# Each pattern is compiled only for text that holds one of its clues: most text needs none.
+# Each pattern is compiled only for text that has one of its clues: most text needs none.
 # What group 1 matches is kept.
 _SECRETS = (
     (
@@ -57,14 +57,14 @@ _ESCAPES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 
 def accept(text: str, what: str, *, line: bool = False, home: str = "") -> tuple[str, int]:
     """Return the text as it may be stored, and the number of credentials masked in it."""
-    _check_size(text, what, line)
+    _require_size(text, what, line)
     text = text.encode(errors="replace").decode().replace("\r\n", "\n")
     text, masked = mask(without_home(text, home))
-    _check_size(text, what, line)
+    _require_size(text, what, line)
     return text, masked
 
 
-def _check_size(text: str, what: str, line: bool) -> None:
+def _require_size(text: str, what: str, line: bool) -> None:
     if line and len(text) > limits.LINE:
         raise Invalid(
             f"the {what} has {len(text):,} characters, and the limit is {limits.LINE}",

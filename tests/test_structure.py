@@ -77,6 +77,11 @@ def tables_in(path, pattern):
     return {name for string in strings(path) for name in pattern.findall(string)}
 
 
+def test_refs_are_moved_only_where_the_expected_value_is_named():
+    movers = {path.as_posix() for path in modules() if "update-ref" in strings(path)}
+    assert movers == {"git/refs.py", "git/advancing.py"}
+
+
 def test_a_tables_sql_stays_in_the_package_that_creates_it():
     owners = {table: path.parent for path in modules() for table in tables_in(path, CREATES)}
     assert owners["tasks"] == Path("domain/tasks") and owners["records"] == Path("store")

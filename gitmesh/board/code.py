@@ -157,6 +157,6 @@ def _highlight_hunk(path: str, hunk: Hunk) -> None:
     """Highlight the old and the new text apart, since only each alone is the file's language."""
     before = [line for line in hunk.lines if line.old is not None]
     after = [line for line in hunk.lines if line.new is not None]
-    marked = [highlighted(path, [line.text for line in side]) for side in (before, after)]
-    for line, html in zip([*before, *after], [*marked[0], *marked[1]], strict=True):
+    coloured = [highlighted(path, [line.text for line in side]) for side in (before, after)]
+    for line, html in zip([*before, *after], [*coloured[0], *coloured[1]], strict=True):
         line.text = html

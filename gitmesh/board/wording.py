@@ -40,11 +40,11 @@ def short_number(number: int) -> str:
 def sentence(words: str) -> Markup:
     """Make a sentence of a message or a hint, with its `commands` set as code."""
     pieces = (words[:1].upper() + words[1:]).split("`")
-    marked = [
+    pieces = [
         Markup("<code>{}</code>").format(piece) if place % 2 else escape(piece)
         for place, piece in enumerate(pieces)
     ]
-    return Markup().join(marked) + ("" if words.endswith((".", "?")) else ".")
+    return Markup().join(pieces) + ("" if words.endswith((".", "?")) else ".")
 
 
 def line_ranges(ranges: list[list[int]]) -> str:

@@ -54,7 +54,7 @@ def export(mesh: Mesh, everything: bool) -> Output:
     if flag_given("as_json"):
         return _export_as_document(mesh, everything)
     summary = mesh.export(print, all=everything)
-    if taint_tag := summary.get("marker"):
+    if taint_tag := output.taint_tag(summary):
         output.message(taint_tag)  # on stderr, because every line of stdout must be a record
     return {}
 

@@ -26,10 +26,10 @@ _MOST_SHOWN = 40  # records; --json has them all
 _LEFT = {
     "attempt": "resolved attempts",
     "claim": "ended claims",
-    "description": "outdated descriptions of checkouts",
+    "description": "superseded descriptions of checkouts",
     "execution": "executions",
     "message": "acknowledged mail",
-    "result": "stale results",
+    "result": "superseded results",
     "run": "runs",
 }
 

@@ -74,7 +74,7 @@ def entity(shown: Shown) -> Iterator[str]:
         yield f"## {shown['type'].capitalize()} {code(shown['id'])}"
         for label, words in details.words_of(shown):
             yield from _section(label.capitalize(), words)
-    if "marker" in shown:
+    if output.taint_tag(shown):
         yield ""  # or the taint tag, which follows, would join the last quote
 
 
@@ -140,9 +140,9 @@ def _checks(task: ShownTask) -> list[str]:
 
 
 def _part(part: TaskJson) -> str:
-    mark = "x" if part["status"] == "done" else " "
+    tick = "x" if part["status"] == "done" else " "
     state = "" if part["status"] in ("open", "done") else f" ({part['status']})"
-    return f"[{mark}] {inline(part['title'])}{state}"
+    return f"[{tick}] {inline(part['title'])}{state}"
 
 
 def _memory(decided: list[DecisionJson], tried: list[AttemptJson]) -> Iterator[str]:

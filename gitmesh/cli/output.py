@@ -48,8 +48,13 @@ def print_result(result: Result, render: Renderer[Result], as_json: bool) -> Non
         print(json.dumps(result))
         return
     print_parts(render(result))
-    if taint_tag := result.get("marker"):
-        print(f"{taint_tag} Some of this was written after reading outside content.")
+    if tag := taint_tag(result):
+        print(f"{tag} Some of this was written after reading outside content.")
+
+
+def taint_tag(result: Output) -> str | None:
+    """Return the taint tag of a result that contains tainted text."""
+    return result.get("marker")
 
 
 def print_parts(parts: Iterable[Part]) -> None:

@@ -162,7 +162,7 @@ def writer(source: str, actor: str, name: str | None) -> str:
 
 
 def is_imported(comment: CommentJson) -> bool:
-    """A tracker need not name a comment's author."""
+    """Say whether a comment came from a tracker, which need not have named its author."""
     return bool(comment["author"]) or output.source(comment["source"], comment["by"]) == "imported"
 
 

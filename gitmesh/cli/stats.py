@@ -33,7 +33,7 @@ def _breakdown(counts: dict[str, int]) -> list[tuple[int, str]]:
 
 
 def _facts(counts: NamedCounts) -> list[str]:
-    """Each fact says what it counts, and one that is zero is empty."""
+    """Put each count into words. A count of zero gives an empty text."""
     causes = {cause: count for cause, count in counts["causes"].items() if cause not in _USUAL}
     always, once = counts["checks_passed_always"], counts["checks_passed_once"]
     return [
@@ -60,7 +60,7 @@ def _sentence(counts: NamedCounts) -> str:
 
 
 def _task_parts(counts: TaskCounts, used: str | None) -> Iterator[Part]:
-    """A title needs a line of its own."""
+    """Show a task's title on a line of its own, and its counts below."""
     took = "" if counts["took"] is None else f"took {clock.length(counts['took'])}"
     row = [output.entity_id(counts["id"]), output.quoted(counts["title"]), took]
     yield Table([row], indent=2)

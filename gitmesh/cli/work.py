@@ -60,10 +60,10 @@ def _print_event(stream: TextIO, event: WorkEvent) -> None:
 
 
 def _render(result: Worked | Cleaned) -> Iterator[Part]:
-    if "worktrees" in result:
+    if flag_given("clean"):
         yield from _render_cleaned(cast("Cleaned", result))
     else:
-        yield from _render_worked(result)
+        yield from _render_worked(cast("Worked", result))
 
 
 def _render_worked(result: Worked) -> Iterator[Part]:
@@ -125,9 +125,11 @@ def _render_cleaned(result: Cleaned) -> Iterator[Part]:
 
 
 def _exit_status(result: Worked | Cleaned) -> int:
-    if "worktrees" in result or result["dry_run"]:
+    if flag_given("clean"):
         return 0
-    if all(task["status"] in ("review", "done") for task in result["tasks"]):
+    worked = cast("Worked", result)
+    is_finished = all(task["status"] in ("review", "done") for task in worked["tasks"])
+    if is_finished or worked["dry_run"]:
         return 0
     return _UNFINISHED
 

@@ -164,7 +164,10 @@ def _has_window(env: Mapping[str, str]) -> bool:
 
 
 def _witness(caller: Caller, env: Mapping[str, str]) -> tuple[str, Signs] | None:
-    """No hook fires when a prompt is answered or a turn interrupted. A window's own file tells."""
+    """Return the file in which a window keeps its state, and the signs to look for there.
+
+    No hook fires when a prompt is answered or a turn interrupted, so only this file tells.
+    """
     if not (caller.pid and _has_window(env)):
         return None
     folder = shared.user_folder(env, ".claude", "CLAUDE_CONFIG_DIR")

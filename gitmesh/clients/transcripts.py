@@ -79,7 +79,10 @@ def _claude(source: _Source) -> Iterator[Answer | None]:
 
 
 def _codex(source: _Source) -> Iterator[Answer | None]:
-    """Its `token_count` events are running totals, so only the records of single answers count."""
+    """Read the tokens of each answer from Codex's transcripts.
+
+    Its `token_count` events are running totals, so only the records of single answers count.
+    """
     for path in _codex_threads(source):
         for entry in _entries(path, source.since, b'"token_usage_record"'):
             record = section(entry, "payload")
@@ -134,7 +137,10 @@ def _await_entry(path: str, moment: int) -> None:
 
 
 def _opencode(source: _Source) -> Iterator[Answer | None]:
-    """It has no transcript. Our plugin gathers the steps, and sends each once."""
+    """Read the tokens of each answer from an OpenCode payload.
+
+    OpenCode has no transcript. Our plugin gathers the steps, and sends each once.
+    """
     steps = source.payload.get("steps")
     when = {"timestamp": timestamp(clock.now())}
     for step in steps if isinstance(steps, list) else ():
@@ -184,7 +190,10 @@ def _transcripts_in(folder: str, not_before: str = "") -> Iterator[str]:
 
 
 def _has_changed(path: str, since: int) -> bool:
-    """A file system may keep its times in whole seconds."""
+    """Say whether a file may have been written since then.
+
+    A file system may keep its times in whole seconds.
+    """
     try:
         return os.path.isfile(path) and os.path.getmtime(path) + 2 >= since / clock.SECOND
     except OSError:

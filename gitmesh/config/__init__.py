@@ -161,7 +161,10 @@ def _remembered_user_dir(repo: Repo) -> str | None:
 
 
 def _user_dir_note(repo: Repo) -> str:
-    """Each home has its own note, because a host and a container can share a clone."""
+    """Return the file that notes where the user's directory is.
+
+    Each home has its own note, because a host and a container can share a clone.
+    """
     home = os.fsencode(repo.env.get("HOME", ""))
     return f"{repo.mesh_dir}/user-dir-{crc32(home):08x}"
 

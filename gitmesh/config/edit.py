@@ -38,7 +38,7 @@ def put(repo: Repo, layer: str, key: str, value: Any) -> None:
     present = layers.parse(content, path)
     if value is not None:
         try:
-            value = keys.checked(key, value)
+            value = keys.converted(key, value)
         except ValueError as error:
             raise Invalid(str(error), "`mesh config list` shows the present values") from None
     elif key not in present:

@@ -17,7 +17,7 @@ from gitmesh.records import ids
 from gitmesh.version import __version__
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
-# The code that decides what the index and the config cache hold.
+# The code that decides what the index and the config cache contain.
 _FOLDERS = ("config", "domain", "records", "store")
 _MODULES = ("paths.py", "structs.py", "text.py")
 

@@ -197,7 +197,7 @@ def name(typed: str) -> str:
     raise NotFound(f"there is no setting {typed[:60]!r}", hint)
 
 
-def checked(key: str, value: object) -> Any:
+def converted(key: str, value: object) -> Any:
     """Convert a value to its key's type. Raises ValueError, saying what the key takes."""
     if takes_list(key) and isinstance(value, str):
         value = [value]

@@ -63,7 +63,7 @@ def digest(project: str) -> str:
     return ids.digest(*filter(None, lines)).hex()
 
 
-def check_descriptions(project: str, path: str) -> None:
+def require_valid_descriptions(project: str, path: str) -> None:
     """Refuse values that would make a project's file unreadable once it is accepted."""
     for key, value in parse(project, path).items():
         if key in DESCRIPTIVE:
@@ -150,7 +150,7 @@ class _Settings:
 
 def _validated(key: str, value: object, path: str) -> Any:
     try:
-        return keys.checked(key, value)
+        return keys.converted(key, value)
     except ValueError as error:
         raise BadConfig(f"{path}: {error}", "mend that line") from None
 

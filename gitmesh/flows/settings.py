@@ -53,7 +53,7 @@ def accept(gate: Gate) -> Listing[Setting]:
     content = config.read(path)
     if not content.strip():
         raise Invalid(f"there is no {config.PROJECT_FILE} here", "there is nothing to accept")
-    layers.check_descriptions(content, path)
+    layers.require_valid_descriptions(content, path)
     edit.put(gate.repo, "clone", "project.accepted", layers.digest(content))
     gate.reload()
     settings = gate.store.config

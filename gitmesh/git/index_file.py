@@ -57,7 +57,7 @@ class IndexFile:
         )
 
     def _entry(self, path: str) -> bytes | None:
-        """Return what stands before a path in its entry. Its flags hold the path's length."""
+        """Return what stands before a path in its entry. Its flags include the path's length."""
         name = os.fsencode(path)
         plain = len(name).to_bytes(2)
         at = self._content.find(plain + name + b"\0")

@@ -49,7 +49,10 @@ def remove(repo: Repo, path: str) -> bool:
 
 @contextmanager
 def _one_at_a_time(repo: Repo) -> Iterator[None]:
-    """A git that lists the worktrees fails on one that another git has half made."""
+    """Take the lock for adding and removing worktrees.
+
+    A git that lists the worktrees fails on one that another git has half made.
+    """
     descriptor = files.lock(f"{repo.mesh_dir}/worktrees.lock", None)
     assert descriptor is not None
     try:
@@ -104,7 +107,7 @@ def scratch(repo: Repo, commit: str) -> Iterator[Repo]:
 
 
 def reset(scratch: Repo, commit: str) -> None:
-    """Make a scratch worktree hold exactly a commit: what an earlier check left could sway one."""
+    """Make a scratch worktree match a commit exactly: what an earlier check left could sway one."""
     if not os.path.basename(scratch.git_dir).startswith(SCRATCH_PREFIX):
         raise ValueError(f"{scratch.root} is not a scratch worktree")
     # git finds its repository by this file, and without it could find one further up.
@@ -145,7 +148,10 @@ def _discard(repo: Repo, name: str) -> None:
 
 
 def _make_writable(root: str) -> None:
-    """Some build tools leave read-only folders, from which nothing can be deleted."""
+    """Make our folders under `root` writable.
+
+    Some build tools leave read-only folders, from which nothing can be deleted.
+    """
     for folder, _, _ in os.walk(root):
         if not os.access(folder, os.W_OK) and os.stat(folder).st_uid == os.getuid():
             os.chmod(folder, 0o700)

@@ -107,12 +107,12 @@ class Link:
     def fetch_objects(self, oids: Sequence[str]) -> None:
         """Get what a partial clone lacks, in one request."""
         options = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--filter=blob:none")
-        self._checked(*options, "--stdin", "--", self.remote, stdin="\n".join(oids).encode())
+        self._output_of(*options, "--stdin", "--", self.remote, stdin="\n".join(oids).encode())
 
     def list(self, *patterns: str) -> dict[str, str]:
         """Return the value of each of the remote's refs that matches a pattern."""
         found = {}
-        for line in self._checked("ls-remote", "--", self.remote, *patterns).splitlines():
+        for line in self._output_of("ls-remote", "--", self.remote, *patterns).splitlines():
             oid, _, ref = line.partition("\t")
             found[ref] = oid
         return found
@@ -182,7 +182,7 @@ class Link:
             return fetched_from
         return urls[0]
 
-    def _checked(self, *args: str, stdin: bytes = b"") -> str:
+    def _output_of(self, *args: str, stdin: bytes = b"") -> str:
         status, out, errors = self.run(*args, stdin=stdin)
         if status:
             raise self._failure(errors)

@@ -105,7 +105,7 @@ def _list(repo: Repo, patterns: Sequence[str]) -> dict[str, str]:
 
 
 def _read_packed(path: str, names: Sequence[str]) -> dict[str, str]:
-    """Look refs up in packed-refs, which can hold megabytes of tags, without reading it all."""
+    """Look refs up in packed-refs, which can have megabytes of tags, without reading it all."""
     found = {}
     with suppress(FileNotFoundError), open(path, "rb") as file:
         for name in names:

@@ -82,7 +82,7 @@ class Repo:
 
     @classmethod
     def around(cls, path: str, env: Mapping[str, str]) -> Repo | None:
-        """Find the innermost repository that holds `path`, which need not exist."""
+        """Find the innermost repository that contains `path`, which need not exist."""
         if not files.is_possible_name(path):
             return None
         ceilings = env.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)

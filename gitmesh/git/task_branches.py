@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gitmesh import files
 from gitmesh.git import linked_worktrees, refs, worktree
@@ -33,7 +34,7 @@ def commit(repo: Repo, names: Sequence[str], *, without: Sequence[str], message:
     """Commit these paths as they are on disk, with what is staged, and so end any merge."""
     if without:
         repo.git("reset", "--quiet", "HEAD", *_FROM_STDIN, stdin=_joined(without))
-    # A name that ends in a slash is another repository, whose files no commit here could hold.
+    # A name that ends in a slash is another repository, whose files no commit here could have.
     if plain := [name for name in names if not name.endswith("/")]:
         args = ("--add", "--remove", "--replace", "-z", "--stdin")
         repo.git("update-index", *args, stdin=_joined(plain))
@@ -96,7 +97,10 @@ def paths_touched(repo: Repo, tip: str, *, beyond: Sequence[str]) -> list[str]:
 
 def note_pushed(repo: Repo, remote: str, branch: str, revision: str) -> None:
     """Move a tracking branch, as `git push` would have."""
-    repo.git("update-ref", f"refs/remotes/{remote}/{branch}", revision)
+    name = f"refs/remotes/{remote}/{branch}"
+    before = refs.read(repo, [name]).get(name)
+    with suppress(GitError):  # a fetch is moving it, to what the remote has by now
+        refs.swap(repo, name, revision, expected=before)
 
 
 def discard(repo: Repo, status: worktree.Status) -> None:

@@ -47,12 +47,11 @@ def serve(path: str, agent: str | None, *, compact: bool = False) -> None:
         # In a thread, so that a wait for mail or for the remote delays no other call.
         unwanted = threading.Event()
         try:
-            answer = await asyncio.to_thread(
+            return await asyncio.to_thread(
                 _call_tool, path, agent, compact, context, params, unwanted
             )
         finally:
             unwanted.set()  # cancelling this coroutine does not stop its thread
-        return _result(answer, compact)
 
     server: Server[Any] = Server(
         SERVER,
@@ -96,9 +95,10 @@ def _call_tool(
     context: Context,
     params: types.CallToolRequestParams,
     unwanted: threading.Event,
-) -> dict[str, object]:
+) -> types.CallToolResult:
     """Run a tool. It answers with what `--json` prints, and the warnings that go to stderr."""
     mesh = None
+    is_error = True
     answer: dict[str, object]
     try:
         tool = _parse(params)
@@ -109,6 +109,7 @@ def _call_tool(
         answer = dict(tool.run(mesh))
         if compact:
             answer = short_rows.shorten(tool.operation(), answer)
+        is_error = False
     except MeshError as error:
         answer = dict(error.details)
         answer["error"] = {"code": error.code, "message": error.message, "hint": error.hint}
@@ -117,10 +118,10 @@ def _call_tool(
         answer = {"error": {"code": "failed", "message": repr(error), "hint": hint}}
     if mesh and mesh.warnings:
         answer["warnings"] = mesh.warnings
-    return answer
+    return _result(answer, compact, is_error=is_error)
 
 
-def _result(answer: dict[str, object], compact: bool) -> types.CallToolResult:
+def _result(answer: dict[str, object], compact: bool, *, is_error: bool) -> types.CallToolResult:
     separators = None
     if compact:
         separators = (",", ":")
@@ -128,7 +129,7 @@ def _result(answer: dict[str, object], compact: bool) -> types.CallToolResult:
     # A file name that is not UTF-8 has a lone surrogate, which only JSON's escape can carry.
     text = text.encode(errors="backslashreplace").decode()
     content = types.TextContent(type="text", text=text)
-    return types.CallToolResult(content=[content], is_error="error" in answer)
+    return types.CallToolResult(content=[content], is_error=is_error)
 
 
 def _parse(params: types.CallToolRequestParams) -> Tool:

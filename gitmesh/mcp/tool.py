@@ -14,7 +14,7 @@ _SCHEMA_KEYS = ("type", "items", "enum", "description")
 
 
 class Tool(BaseModel):
-    # A misspelt argument must not be dropped in silence: it may hold what the agent wrote.
+    # A misspelt argument must not be dropped in silence: it may have what the agent wrote.
     model_config = ConfigDict(extra="forbid")
 
     NAME: ClassVar[str]

@@ -24,7 +24,7 @@ def decode(text: str | bytes) -> bytes:
 
 
 class Key:
-    """A signing key. Its file holds the public key too, so that a read needs no cryptography."""
+    """A signing key. Its file has the public key too, so that a read needs no cryptography."""
 
     def __init__(self, secret: bytes) -> None:
         self._secret = secret

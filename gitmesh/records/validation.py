@@ -52,7 +52,10 @@ class Reader:
         self._bodies: dict[str, TypeAdapter[Any]] = {}
 
     def read(self, line: bytes, signer: str | None = None) -> Validated:
-        """`signer` is the key that `line` is already known to be signed with."""
+        """Parse and validate one stored line.
+
+        `signer` is the key that `line` is already known to be signed with.
+        """
         if len(line) > limits.RECORD:
             return Validated(None, "limit", "larger than 1 MiB")
         try:

@@ -212,7 +212,7 @@ class Remote:
         self._refs.download(state.tips, is_cut)
         had: list[str] = []  # the records that a new generation brings once more
         if self.has_generations and self.generations.catch_up(lambda: self._require_ours(adopt)):
-            state = State(None)  # nothing that was known of the last generation holds
+            state = State(None)  # nothing that was known of the last generation applies
             had = [id for id, seq in self.generations.had_before.items() if seq <= last_seq]
             last_seq = 0
         if is_cut:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gitmesh.json_types.board import BoardColumns, BoardHeader, BoardWaiting, Card, Column
     from gitmesh.json_types.identity import AgentJson
 
-_EPICS = 100  # that are offered as filters
+_EPICS = 100  # that are listed as filters
 
 
 def header(tx: Tx) -> BoardHeader:

@@ -27,7 +27,10 @@ def attempt_item(tx: Tx, attempt: Attempt) -> Item:
 
 
 def decisions_and_attempts(reader: Reader) -> list[Section]:
-    """In each section, what bears on the reader's tasks and files leads. The newest follow."""
+    """Return a brief's sections of decisions and of attempts.
+
+    In each section, what bears on the reader's tasks and files leads. The newest follow.
+    """
     if reader.since is not None:
         nouns = {kinds.noun_of(entity) for entity in reader.arrived}
         if nouns.isdisjoint(("decision", "attempt")):

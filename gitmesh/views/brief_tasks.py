@@ -74,7 +74,7 @@ def _own_task(reader: Reader, task: Task) -> list[Item]:
 
 
 def _epics(reader: Reader, task: Task) -> list[Item]:
-    """Say what a task is part of, the nearest first. What describes an epic holds for its parts."""
+    """Say what a task is part of, nearest first. An epic's description applies to its parts."""
     items = []
     for epic in tasks.ancestors_of(reader.tx, task)[:_MOST_EPICS]:
         if reader.is_new(task.id):

@@ -158,7 +158,7 @@ def _agent(tx: Tx, news: _News) -> str | None:
 
 
 def _is_tainted(tx: Tx, news: _News) -> bool:
-    """A file's lines are words too, if an agent under taint may have written them."""
+    """Say whether a tainted agent may have written the other side's lines of a file."""
     writers = executions.live(tx, checkout=news.checkout)
     for claim in claims.recent_writes_of(tx, paths.canonical(news.verdict["path"])):
         execution = executions.get(tx, claim.execution)

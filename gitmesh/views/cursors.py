@@ -10,7 +10,7 @@ from gitmesh.records import clock
 from gitmesh.store import queries
 from gitmesh.structs import Struct
 
-_MOST_DIGITS = 18  # that SQLite can hold
+_MOST_DIGITS = 18  # that SQLite can store
 TIME_HINT = "write 14h, 3d, 2025-03-01, or 2025-03-01T18:00"
 
 

@@ -127,7 +127,7 @@ def message(tx: Tx, message: Message) -> str:
 
 
 def _wrote_subject(tx: Tx, message: Message) -> bool:
-    """A reply keeps the subject of its thread, and those are the first sender's words."""
+    """Say whether a message's sender wrote its subject, which a reply takes from its thread."""
     from gitmesh.domain.mail import messages  # a first write shows no mail
 
     first = messages.get(tx, message.thread)

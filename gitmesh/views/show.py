@@ -8,6 +8,7 @@ from gitmesh import text
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents
+from gitmesh.domain.memory import decisions
 from gitmesh.domain.tasks import tasks
 from gitmesh.errors import Ambiguous, NotFound
 from gitmesh.git import refs
@@ -51,7 +52,6 @@ def _identify(tx: Tx, typed: str) -> str | None:
     if found:
         return found[0]
     from gitmesh.domain.mail import drafts  # few ids get this far
-    from gitmesh.domain.memory import decisions
 
     if decision := decisions.imported_as(tx, typed):
         return decision.id

@@ -65,7 +65,10 @@ def overlapping(tx: Tx, everyone: Sequence[Claim]) -> list[OverlappingPath]:
 
 
 def _is_open(tx: Tx, claim: Claim, overlap: Overlap) -> bool:
-    """In one checkout, a commit ends an overlap: whoever writes next starts from it."""
+    """Say whether an overlap still stands.
+
+    In one checkout, a commit ends an overlap: whoever writes next starts from it.
+    """
     if overlap.kind != "exact" or claim.explicit or overlap.claim.explicit:
         return True
     since_commit = writers.of_file(tx, claim.checkout, overlap.path)

@@ -42,7 +42,10 @@ def stuck(tx: Tx) -> list[StuckAgent]:
 
 
 def _is_this_persons(tx: Tx, execution: Execution) -> bool:
-    """Only whoever sits at a window can answer its prompt."""
+    """Say whether an execution is on this computer, or of an agent that this person added.
+
+    Only whoever sits at a window can answer its prompt.
+    """
     return execution.computer == tx.computer or agents.added_by(tx, execution.agent) == tx.person.id
 
 

@@ -112,7 +112,10 @@ def _blame(checkout: Repo, path: str, lines: range) -> list[str | None]:
 
 
 def _former_names(tx: Tx, checkout: Repo, path: str) -> list[str]:
-    """A rename from before the mesh began cannot matter, so git looks back no further."""
+    """Return the names that a file had before it was renamed.
+
+    A rename from before the mesh began cannot matter, so git looks back no further.
+    """
     if not path:
         return []
     began = max(queries.first_clock(tx.db) - clock.DAY, 0) // clock.SECOND
@@ -120,7 +123,10 @@ def _former_names(tx: Tx, checkout: Repo, path: str) -> list[str]:
 
 
 def _concerns(relation: RelationJson, path: str) -> bool:
-    """A submodule concerns the paths in and above it, and any other relation every path."""
+    """Say whether a relation to another repository bears on a path.
+
+    A submodule concerns the paths in and above it, and any other relation every path.
+    """
     place = relation["path"]
     if not place or not path:
         return True

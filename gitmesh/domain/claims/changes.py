@@ -139,7 +139,7 @@ def _stints(tx: Tx, checkout: str) -> list[_Stint]:
 
 
 def _scripted_stint(tx: Tx, execution: Execution) -> _Stint:
-    """A scripted agent has no turns. It works from its first write until it goes stale."""
+    """Return when a scripted agent worked: it has no turns, so from its start until it is stale."""
     missing = tx.marks.get(mark_keys.missing_at_start(execution.id)) or []
     stale_at = executions.last_seen(tx, execution) + tx.config.tasks_stale_after
     return _Stint(
@@ -152,7 +152,10 @@ def _scripted_stint(tx: Tx, execution: Execution) -> _Stint:
 
 
 def _open_turn(tx: Tx, execution: Execution) -> _Stint | None:
-    """A turn that is running, or whose client was killed, which ended it at its last tool call."""
+    """Return the stint of a turn that has not ended.
+
+    If its client was killed, the stint ends at its last tool call.
+    """
     turn = turns.running(tx, execution.id)
     baseline = turns.baseline(tx, execution.id)
     if turn is None or baseline is None:

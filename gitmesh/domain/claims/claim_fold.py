@@ -51,7 +51,7 @@ def _fold(db: Db, entity: str, records: list[AnyRecord]) -> None:
 
 
 def _may_end(record: AnyRecord, claimant: str) -> bool:
-    """A claim is ended by a handoff, by its claimant, or by a person."""
+    """Say whether a record may end a claim: a handoff's, the claimant's or a person's may."""
     return kinds.CLAIM_MOVED.matches(record) or record.by == claimant or actors.is_person(record.by)
 
 

@@ -245,7 +245,7 @@ def _digest(blobs: dict[str, str], modes: dict[str, str]) -> str:
 
 
 def _storable(by_name: dict[str, str], left_out: set[str]) -> dict[str, str]:
-    """Keep as many entries as a record can hold."""
+    """Keep as many entries as fit in a record."""
     names = [name for name in by_name if _is_storable(name) and name not in left_out]
     return {name: by_name[name] for name in names[: limits.PATHS]}
 

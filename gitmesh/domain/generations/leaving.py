@@ -72,7 +72,7 @@ class Leftovers:
         return self._spent(claims.TABLE, claims.ended_by(self._tx.now))
 
     def _runs(self) -> set[str]:
-        """A launch's run stays."""
+        """Return the runs that can go. A launch's run stays."""
         return self._spent(runs.TABLE, runs.ORDINARY)
 
     def totals(self) -> Iterator[bytes]:
@@ -87,19 +87,28 @@ class Leftovers:
             yield generations.sealed(self._tx, kinds.RUNS_TOTALLED.of(ids.new(ids.RUN), body))
 
     def _evidence(self) -> set[str]:
-        """A command's last pass stays: it resolves the failures before it."""
+        """Return the attempts and results that can go.
+
+        A command's last pass stays: it resolves the failures before it.
+        """
         spent = self._spent(attempts.TABLE, attempts.SETTLED)
         spent |= self._spent(results.TABLE, results.SUPERSEDED)
         showing_flakiness = self._unused(results.TABLE, attempts.has_failed_sql("results"))
         return spent - showing_flakiness
 
     def _mail(self) -> list[str]:
-        """A thread goes once all of it is acknowledged. A notice of a task or handoff stays."""
+        """Return the messages that can go.
+
+        A thread goes once all of it is acknowledged. A notice of a task or handoff stays.
+        """
         spent = self._unused(messages.TABLE, messages.SETTLED)
         return _whole_groups(messages.threads(self._tx), spent)
 
     def _executions(self) -> list[str]:
-        """A conversation goes whole. A tainted one stays, since it can be resumed."""
+        """Return the executions that can go.
+
+        A conversation goes whole. A tainted one stays, since it can be resumed.
+        """
         unfinished = set(self._unfinished)
         unfinished |= self._of_unfinished_tasks(claims.TABLE)
         unfinished |= self._of_unfinished_tasks(runs.TABLE)

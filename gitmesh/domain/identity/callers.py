@@ -92,7 +92,10 @@ def _identify(tx: Tx, caller: Caller) -> tuple[Agent | None, Execution | None]:
 
 
 def _require_own_name(named: Agent, execution: Execution | None) -> None:
-    """A conversation may take a scripted agent's name once, and never another conversation's."""
+    """Refuse a conversation that asks to act under a name that it may not take.
+
+    A conversation may take a scripted agent's name once, and never another conversation's.
+    """
     is_anothers = execution.agent != named.id if execution else named.client is not None
     if is_anothers:
         raise Refused(f"this conversation cannot act as {named.name}", "drop --as and MESH_AGENT")
@@ -179,7 +182,7 @@ def _by_process(tx: Tx, caller: Caller) -> Execution | None:
         for each in executions.unended_in_processes(tx, caller.started_by)
         if each.client in caller.clients and executions.has_visible_process(tx, each)
     ]
-    # One process may hold several conversations, and then the session id tells them apart.
+    # One process may have several conversations, and then the session id tells them apart.
     found = [each for each in found if turns.running(tx, each.id)] or found
     given = _by_session(tx, caller)
     if given and any(each.id == given.root for each in found):
@@ -188,7 +191,10 @@ def _by_process(tx: Tx, caller: Caller) -> Execution | None:
 
 
 def _by_session(tx: Tx, caller: Caller) -> Execution | None:
-    """A subagent that has no execution yet is taken for its parent."""
+    """Find the caller's execution by its session id.
+
+    A subagent that has no execution yet is taken for its parent.
+    """
     if not caller.session:
         return None
     if caller.subagent:

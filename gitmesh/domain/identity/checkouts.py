@@ -59,7 +59,10 @@ TABLE = Table(
 
 
 def _token_file(repo: Repo) -> str:
-    """It is outside the mesh's directory, so that deleting that changes no checkout's id."""
+    """Return the file with the clone's token.
+
+    It is outside the mesh's directory, so that deleting that changes no checkout's id.
+    """
     return f"{repo.common_dir}/gitmesh-clone"
 
 

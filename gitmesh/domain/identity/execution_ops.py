@@ -128,7 +128,10 @@ def _end_cleared(tx: Tx, caller: Caller) -> Execution | None:
 
 
 def _find_cleared(tx: Tx, caller: Caller) -> Execution | None:
-    """It is the same process's, or the one that reported a clear, or the only one that is left."""
+    """Find the conversation that the person has just cleared.
+
+    It is the same process's, or the one that reported a clear, or the only one that is left.
+    """
     recent = executions.latest_of_client(tx, checkouts.id_of(tx), caller.client)
     for execution in recent:
         if caller.pid and execution.pid == caller.pid:

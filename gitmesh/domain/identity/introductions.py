@@ -23,7 +23,10 @@ def introduce_computer(tx: Tx) -> None:
 
 
 def _also_runs_later_version(tx: Tx, computer: Computer) -> bool:
-    """Two installs on one computer must not take turns at recording their versions."""
+    """Say whether this computer has recorded a later version in the last day.
+
+    Two installs on one computer must not take turns at recording their versions.
+    """
     is_recent = tx.now - computer.described_at < clock.DAY
     return is_recent and _numbers(computer.version or "") > _numbers(__version__)
 

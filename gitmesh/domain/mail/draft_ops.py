@@ -67,7 +67,7 @@ def _is_made_by_mesh(entry: Entry, entries: list[Entry]) -> bool:
 
 
 def _is_worded_by_mesh(message: Entry) -> bool:
-    """A notice with no subject contains nobody's free text, and so no taint."""
+    """Say whether a message is a notice with no subject, which has nobody's words and no taint."""
     body = message["body"]
     return body.get("about") is not None and body.get("subject") is None
 

@@ -73,7 +73,10 @@ def _may_wake(tx: Tx, execution: str, record: AnyRecord) -> bool:
 
 
 def _is_tainted(tx: Tx, record: AnyRecord) -> bool:
-    """The notice of an offer has nobody's words, and so no flag. Its sender's taint counts."""
+    """Say whether a record or its sender is tainted.
+
+    The notice of an offer has nobody's words, and so no flag of its own.
+    """
     sender = executions.get(tx, record.execution)
     return record.tainted or (sender is not None and taint.is_tainted(tx, sender))
 

@@ -58,7 +58,10 @@ def missing_here(tx: Tx, needed: list[Task]) -> list[Task]:
 
 
 def _commits_of(task: Task) -> list[str]:
-    """A branch that is stacked on a task has its code by the commit that was submitted."""
+    """Return the commits that have a task's code: the landed one, and the submitted one.
+
+    A branch that is stacked on the task has only the second.
+    """
     submitted = task.submission["revision"] if task.submission else None
     return [commit for commit in (task.landed, submitted) if commit]
 

@@ -1,6 +1,6 @@
 """Keeping up to date what a task's neighbours decide: whether it waits, and how its parts stand.
 
-A fold marks what it may have changed, and `settle` goes on from there only as far as anything does.
+A fold notes what it may have changed, and `settle` goes on from there only as far as anything does.
 """
 
 from __future__ import annotations
@@ -87,7 +87,7 @@ def settle(db: Db) -> None:
 
 def _settle_task(db: Db, task: str) -> bool:
     """Update a task from its neighbours, and say whether what its parts inherit has changed."""
-    sql = """SELECT own.status, own.holds_back, own.for_people, tasks.for_people AS marked,
+    sql = """SELECT own.status, own.holds_back, own.for_people, tasks.for_people AS is_for_people,
             verify IS NOT NULL AS has_verify, closed_by_parts,
             above.holds_back AS held_back, above.for_people AS parent_for_people
         FROM families own JOIN tasks ON id = own.task
@@ -103,7 +103,7 @@ def _settle_task(db: Db, task: str) -> bool:
     dropped = parts.get("dropped", 0)
 
     waiting = bool(edges or row["held_back"] or done + dropped < total)
-    for_people = bool(row["marked"] or row["parent_for_people"])
+    for_people = bool(row["is_for_people"] or row["parent_for_people"])
     is_complete = done > 0 and done + dropped == total
     if row["closed_by_parts"]:
         out_of_step = total > 0 and not is_complete

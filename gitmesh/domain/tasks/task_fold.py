@@ -195,7 +195,7 @@ def _takes_by_surprise(end: AnyRecord, holder: str) -> bool:
 
 
 def _holds_ended_by(record: AnyRecord) -> list[str]:
-    """A start, a release, a yield, a close and a reopen all name them in one field."""
+    """Return the holds that a start, a release, a yield, a close or a reopen ends."""
     ended = record.body.get("holds")
     return ended if isinstance(ended, list) else []
 

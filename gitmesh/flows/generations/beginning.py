@@ -75,7 +75,7 @@ def begin(
             _require_that_all_can_follow(plan.report)
         if confirm and not confirm(plan.report):
             return plan.report
-        confirm = None  # the answer holds for a second try
+        confirm = None  # the answer also counts for a second try
         if plan.report["generation"] is None or _carry_out(gate, plan, old, first_line):
             plan.finish()
             plan.report["done"] = True

@@ -57,6 +57,6 @@ class _Compaction(beginning.Plan["Compacted"]):
         yield from (Line(total, layout.LOG) for total in self._totals)
 
     def other_refs(self, old: Tips, new: Generation) -> tuple[dict[str, str], dict[str, str]]:
-        """The generation that ends becomes an archive."""
+        """Return the refs that keep the ending generation as an archive."""
         number = new.number - 1
         return {layout.archived(layout.ARCHIVES, number, ref): tip for ref, tip in old.items()}, {}

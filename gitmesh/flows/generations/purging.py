@@ -63,7 +63,10 @@ def purge(
 
 
 def _require_gone_from_remote(gate: Gate, report: Purged) -> None:
-    """A host may refuse to delete a ref, and then whoever fetches it still gets the words."""
+    """Raise if the remote still has an ended generation.
+
+    A host may refuse to delete a ref, and then whoever fetches it still gets the words.
+    """
     remote = sync.connect(gate)
     if ended := remote.generations.list_ended():
         raise Unreachable(
@@ -147,7 +150,10 @@ class _Purge(beginning.Plan["Purged"]):
                 self.report["out_of_reach"].append(_IN_FEEDS)
 
     def _search_mesh(self, tx: Tx) -> None:
-        """Every line that shares an id with one that goes is masked too: a purge names ids."""
+        """Find the lines to purge in the log and the mail.
+
+        Every line that shares an id with one that goes is masked too: a purge names ids.
+        """
         tips = beginning.whole_tips(tx)
         self._search(tips, "mesh")
         if not self._records:
@@ -200,7 +206,7 @@ class _Purge(beginning.Plan["Purged"]):
                 yield kept
 
     def other_refs(self, old: Tips, new: Generation) -> tuple[dict[str, str], dict[str, str]]:
-        """The remote's archives are written anew, and its snapshots deleted."""
+        """Return the updates that write the remote's archives anew, and delete its snapshots."""
         repo = self._gate.repo
         updates = {}
         expected = {}

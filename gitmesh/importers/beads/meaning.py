@@ -150,7 +150,7 @@ def remembered(memory: Memory, fit: Fitter) -> ImportedDecision:
 
 
 def _is_withdrawn(issue: Issue) -> bool:
-    """Say whether a decision no longer holds. Closing one usually means only that it was made."""
+    """Say whether a decision is obsolete. Closing one usually means only that it was made."""
     if issue.status != "closed":
         return False
     if _targets(issue, _REPLACING_LINKS):

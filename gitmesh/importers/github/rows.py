@@ -26,7 +26,7 @@ def _name(label: object) -> object:
 
 
 def _listed(comments: object) -> object:
-    """The REST API gives only how many comments there are."""
+    """Return an issue's comments, or none if the REST API gave only their number."""
     return [] if comments is None or isinstance(comments, int) else comments
 
 

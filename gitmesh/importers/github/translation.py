@@ -92,7 +92,10 @@ def _task(name: str, issue: Issue, fit: Fitter) -> ImportedTask:
 
 
 def _comments(name: str, comments: list[Comment], fit: Fitter) -> list[ImportedComment]:
-    """A comment's id follows from its time and words, as `gh` and the API number it differently."""
+    """Translate an issue's comments.
+
+    A comment's id follows from its time and words, as `gh` and the API number it differently.
+    """
     found = []
     for comment in comments:
         if words := fit.text(comment.body or "", "comment"):
