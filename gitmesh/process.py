@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
 
 from gitmesh import files
@@ -40,12 +39,6 @@ def alive(pid: int) -> bool:
     except PermissionError:
         pass
     return True
-
-
-def signal_group(group: int, number: int) -> None:
-    """Send a signal to a process group, unless it has ended. macOS refuses one of only zombies."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
 
 
 def birth(pid: int) -> int | None:

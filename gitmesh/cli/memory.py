@@ -216,8 +216,8 @@ def run(
 ) -> RecordedRun | UnrecordedRun:
     """Run a command, and record whether it passed.
 
-    The command's input, output, signals and exit status pass through. With --json, its output goes
-    to stderr.
+    The command's input, output, signals and exit status pass through. It can read from the
+    terminal, but writes to a pipe. With --json, its output goes to stderr.
     """
     stdout = _STDOUT
     if flag_given("as_json"):

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gitmesh import process, text
+from gitmesh import text
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import checkouts
 from gitmesh.errors import BadConfig
+from gitmesh.flows import stopping
 from gitmesh.gate import Gate
 from gitmesh.records import clock, ids
 from gitmesh.store import background, mark_keys, queries, shortcuts
@@ -162,8 +162,7 @@ def _run(gate: Gate, command: str, lines: str) -> str | None:
         try:
             status = child.wait(_TIMEOUT)
         except subprocess.TimeoutExpired:
-            process.signal_group(child.pid, signal.SIGKILL)
-            child.wait()
+            stopping.stop(child)
             return f"it was stopped after {_TIMEOUT} seconds"
         if status == 0:
             return None

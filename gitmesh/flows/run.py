@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 from gitmesh.domain.memory import run_ops
 from gitmesh.domain.memory.run_ops import Ended, Started
 from gitmesh.errors import Ambiguous, Invalid, MeshError, NotFound, Refused
-from gitmesh.flows import child, sync
+from gitmesh.flows import passthrough, sync
 from gitmesh.gate import Gate
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def run(
     if not argv or isinstance(argv, str):
         raise Invalid("there is no command to run", "give its words: `mesh run -- pytest -q`")
     started = _start(gate, task)
-    ended = child.execute(argv, gate.cwd, gate.repo.env, stdout, stderr)
+    ended = passthrough.execute(argv, gate.cwd, gate.repo.env, stdout, stderr)
     if ended.write_error:
         gate.warnings.append(f"the command's output could not be written: {ended.write_error}")
     if started and (recorded := _record(gate, started, ended, key)):

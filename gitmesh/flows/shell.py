@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-import signal
 import subprocess
 import tempfile
 import time
@@ -12,16 +11,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Literal
 
-from gitmesh import process
+from gitmesh.flows import stopping
 from gitmesh.structs import Struct
 
 Outcome = Literal["passed", "failed", "could_not_start", "timed_out"]
 
 _KEPT = 64 << 10  # bytes, from the end of the output
-_NOT_STARTED = (126, 127)  # how a shell says "not executable" and "not found"
-_SIGNAL_STATUS = 128  # plus the signal's number, as a shell gives it
 _POLL_SECONDS = 0.2
-_EXIT_SECONDS = 2  # for the command to tidy up after SIGTERM
+# The exit statuses that a shell gives.
+NOT_EXECUTABLE = 126
+NOT_FOUND = 127
+_KILLED = 128  # plus the signal's number
 
 
 class Ran(Struct):
@@ -39,7 +39,7 @@ class Ran(Struct):
 
     @property
     def is_verdict(self) -> bool:
-        """Whether this says anything about the code. Otherwise it is nobody's fault."""
+        """Whether it passed or failed. A command that did neither says nothing about the code."""
         return self.outcome in ("passed", "failed")
 
     @property
@@ -89,7 +89,7 @@ def run(
             outcome = "could_not_start"
             said = str(error)
             return Ran(command=command, outcome=outcome, exit_status=None, output=said, seconds=0)
-        with _ending_group(child):
+        with _stopped_afterwards(child):
             status = _wait(child, began + seconds, while_waiting)
             took = time.monotonic() - began
         said = _tail(output)
@@ -97,10 +97,17 @@ def run(
     return Ran(command=command, outcome=outcome, exit_status=status, output=said, seconds=took)
 
 
+def exit_status(returncode: int) -> int:
+    """Return the status that a shell would give. Python gives a signal as a negative number."""
+    if returncode < 0:
+        return _KILLED - returncode
+    return returncode
+
+
 def _outcome(status: int | None) -> Outcome:
     if status is None:
         return "timed_out"
-    if status in _NOT_STARTED:
+    if status in (NOT_EXECUTABLE, NOT_FOUND):
         return "could_not_start"
     if status:
         return "failed"
@@ -113,20 +120,17 @@ def _wait(
     """Return the command's exit status, or None at the deadline."""
     while (left := deadline - time.monotonic()) > 0:
         with suppress(subprocess.TimeoutExpired):
-            status = child.wait(min(left, _POLL_SECONDS))
-            if status < 0:
-                return _SIGNAL_STATUS - status
-            return status
+            return exit_status(child.wait(min(left, _POLL_SECONDS)))
         if while_waiting:
             while_waiting()
     return None
 
 
 @contextmanager
-def _ending_group(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Kill the command's process group on leaving, or when this process dies.
+def _stopped_afterwards(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Stop the command on leaving. If this process is killed first, kill the command's group.
 
-    A second shell does it once its input closes, which needs no code of ours to run.
+    A second shell does that once its input closes, which needs no code of ours to run.
     """
     script = 'read -r line; kill -s KILL -- "-$1"'
     with subprocess.Popen(
@@ -140,12 +144,7 @@ def _ending_group(child: subprocess.Popen[bytes]) -> Iterator[None]:
         try:
             yield
         finally:
-            if child.poll() is None:
-                process.signal_group(child.pid, signal.SIGTERM)
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(_EXIT_SECONDS)
-                child.kill()
-                child.wait()
+            stopping.stop(child)
 
 
 def _tail(output: IO[bytes]) -> str:

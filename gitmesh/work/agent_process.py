@@ -7,19 +7,18 @@ dies with its process, so unlike a process id it cannot mislead after a reboot.
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO
 
 from gitmesh import files, process
 from gitmesh.clients.headless import Command
 from gitmesh.errors import Conflict
+from gitmesh.flows import stopping
 
 # The shell outlasts the agent, even on SIGTERM, and then ends whatever that left running.
 _SHELL = 'echo $$ > "$0"; trap : TERM; "$@"; status=$?; kill -s TERM 0; exit "$status"'
-_EXIT_SECONDS = 5  # for an agent to save its conversation after SIGTERM
 
 
 def _lock_path(folder: str) -> str:
@@ -52,38 +51,8 @@ def running(
     try:
         yield child
     finally:
-        if child.poll() is None:
-            with _stopping(child.pid), suppress(subprocess.TimeoutExpired):
-                child.wait(_EXIT_SECONDS)
-        else:
-            _signal_groups({child.pid}, signal.SIGKILL)
-        child.wait()
+        stopping.stop(child)
         files.remove(path)
-
-
-@contextmanager
-def _stopping(leader: int) -> Iterator[None]:
-    """Ask an agent and its commands to end, and on leaving kill what is left of them."""
-    groups = _groups_of(leader)
-    _signal_groups(groups, signal.SIGTERM)
-    try:
-        yield
-    finally:
-        _signal_groups(groups | _groups_of(leader), signal.SIGKILL)
-
-
-def _groups_of(leader: int) -> set[int]:
-    """Gemini and OpenCode run each command in a process group of its own, which outlives them."""
-    groups = {leader}
-    for pid in process.descendants(leader):
-        with suppress(ProcessLookupError, PermissionError):
-            groups.add(os.getpgid(pid))
-    return groups
-
-
-def _signal_groups(groups: set[int], number: signal.Signals) -> None:
-    for group in groups:
-        process.signal_group(group, number)
 
 
 def is_running(folder: str) -> bool:
@@ -101,7 +70,7 @@ def stop_survivor(folder: str) -> bool:
         return False
     written = (files.read(path) or b"").strip()
     if written.isdigit() and path in _command_line(int(written)):
-        with _stopping(int(written)):
+        with stopping.terminating(int(written)):
             _wait_for_end(path)
     if not _wait_for_end(path):
         message = f"a process of an earlier worker's agent still runs, and has {path} open"
@@ -117,7 +86,7 @@ def _command_line(pid: int) -> str:
 
 
 def _wait_for_end(path: str) -> bool:
-    lock = files.lock(path, _EXIT_SECONDS)
+    lock = files.lock(path, stopping.GRACE_SECONDS)
     if lock is not None:
         os.close(lock)
     return lock is not None

@@ -47,6 +47,23 @@ def test_a_command_that_takes_too_long_is_stopped(tmp_path):
     assert (ran.outcome, ran.exit_status, ran.is_verdict) == ("timed_out", None, False)
 
 
+@pytest.mark.slow
+def test_what_a_stopped_command_started_in_another_process_group_ends_too(repo):
+    """`timeout pytest` makes such a group."""
+    lock = str(repo.path / "held")
+    hold = "from gitmesh import files; import os, time; os.setpgid(0, 0)"
+    hold += "; files.lock('held', None); time.sleep(200)"
+
+    def stop_once_it_runs():
+        if files.is_locked(lock):
+            raise KeyboardInterrupt
+
+    command, env = f'{sys.executable} -c "{hold}" & wait', repo.computer.env
+    with pytest.raises(KeyboardInterrupt):
+        shell.run(command, str(repo.path), env, seconds=100, while_waiting=stop_once_it_runs)
+    until(lambda: not files.is_locked(lock))
+
+
 def test_what_a_command_started_ends_when_its_caller_is_killed(repo):
     lock = str(repo.path / "held")
     hold = "from gitmesh import files; import time; files.lock('held', None); time.sleep(100)"

@@ -1,10 +1,12 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from tests.support import screens
 from tests.support.hooked import script as write_script
 
 
@@ -37,6 +39,31 @@ def test_the_command_gets_the_descriptors_that_mesh_run_was_given(repo):
     """As `diff <(echo a) <(echo a)` and make's jobserver need."""
     done = repo.run("sh", "-c", "mesh run -- sh -c 'cat <&7' 7<README.md")
     assert done.stdout == "laptop\n"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_process_substitution_is_no_failed_attempt(repo):
+    repo.run("bash", "-c", "mesh run -- diff <(echo a) <(echo a)")
+    assert repo.records("result.added") and not repo.records("attempt.added")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_an_inner_make_keeps_its_jobs(repo):
+    # Each job ends only once the other has begun.
+    job = "touch $@.on; for n in `seq 300`; do [ -e a.on -a -e b.on ] && exit; sleep .1; done; false"
+    repo.write({"Makefile": f"all:\n\t+mesh run -- $(MAKE) a b\na b:\n\t@{job}\n"})
+    assert "jobserver" not in repo.run("make", "-j2").stderr
+
+
+@pytest.mark.slow
+def test_on_a_terminal_the_command_reads_from_it_and_writes_to_a_pipe(repo):
+    script = 'test -t 0 && ! test -t 1 && echo "name?" && read -r name && echo "hello $name"'
+    terminal = screens.start(repo, "run", "--", "sh", "-c", script)
+    terminal.wait_for("name?")
+    terminal.type("ann\n")
+    assert terminal.finish().status == 0 and "hello ann" in terminal.lines
 
 
 def test_output_that_goes_to_one_place_keeps_its_order(repo):

@@ -1,4 +1,9 @@
-"""Running a command whose input, output, signals and exit status pass through."""
+"""Running the command of `mesh run`, whose input, output, signals and exit status pass through.
+
+Unlike a command of `shell`, it has no time limit and is never stopped. It keeps our stdin and our
+terminal, but writes to pipes, from which the end of its output is recorded. A pseudo-terminal in
+their place would start pagers, and fill the record with colours and progress bars.
+"""
 
 from __future__ import annotations
 
@@ -15,14 +20,11 @@ from typing import IO
 
 from gitmesh.domain.memory.run_ops import Ended
 from gitmesh.errors import NotFound
+from gitmesh.flows import shell
 
 _KEPT = 64 << 10  # bytes of output in memory
 _LAST_READS = 32  # of the pipes, once the command has exited
 _POLL_SECONDS = 0.1
-# The exit statuses that a shell gives.
-_NOT_EXECUTABLE = 126
-_NOT_FOUND = 127
-_SIGNAL_STATUS = 128  # plus the signal's number
 _FORWARDED = (
     signal.SIGTERM,
     signal.SIGHUP,
@@ -42,14 +44,14 @@ def execute(
     except OSError as error:
         hint = "check its name; for pipes and `&&`, run `sh -c '...'`"
         failure = NotFound(f"cannot run {argv[0][:200]!r}: {error.strerror}", hint)
-        failure.exit_status = _NOT_FOUND if error.errno == errno.ENOENT else _NOT_EXECUTABLE
+        is_missing = error.errno == errno.ENOENT
+        failure.exit_status = shell.NOT_FOUND if is_missing else shell.NOT_EXECUTABLE
         raise failure from None
     with child, _forwarding(child) as received:
         tail, write_error = _copy(child, stdout, stderr)
-        status = child.wait()
-    interrupted = bool(received) or status == -signal.SIGPIPE
-    if status < 0:
-        status = _SIGNAL_STATUS - status
+        returncode = child.wait()
+    interrupted = bool(received) or returncode == -signal.SIGPIPE
+    status = shell.exit_status(returncode)
     if write_error:  # such as a full disk, which the command would have met itself
         interrupted = True
         status = status or 1
