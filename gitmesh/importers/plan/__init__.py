@@ -1,4 +1,12 @@
-"""Import a plan: a Markdown file of checkboxes. It is read before the write lock is taken."""
+"""Import a plan: a Markdown file of checkboxes. It is read before the write lock is taken.
+
+| Step | Module |
+|---|---|
+| Reading the file into a tree of items | `markdown`, `keys`, `dialects`, `outline` |
+| Finding the tasks of an earlier import | `naming`, `matching` |
+| Working out each task's fields | `translation`, `ordering`, `references` |
+| Recording what has changed | `writing` |
+"""
 
 from __future__ import annotations
 
@@ -10,7 +18,7 @@ from gitmesh.gate import Gate
 from gitmesh.importers import running
 from gitmesh.importers.notes import Notes
 from gitmesh.importers.plan import markdown
-from gitmesh.importers.plan.outline import Item, comparable, fault, walk
+from gitmesh.importers.plan.outline import Item, comparable, error_at, walk
 from gitmesh.importers.plan.writing import PlanWriter
 
 if TYPE_CHECKING:
@@ -41,12 +49,14 @@ def import_plan(
 def _decoded(content: bytes) -> str:
     if len(content) > MOST_BYTES:
         cause = "the file is over the limit of 4 MiB"
-        raise fault(content.count(b"\n", 0, MOST_BYTES) + 1, cause, "split it into several files")
+        raise error_at(
+            content.count(b"\n", 0, MOST_BYTES) + 1, cause, "split it into several files"
+        )
     try:
         source = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise fault(line, "it is not UTF-8 text", "save the file as UTF-8") from None
+        raise error_at(line, "it is not UTF-8 text", "save the file as UTF-8") from None
     return source.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -55,4 +65,4 @@ def _require_distinct_ids(roots: list[Item]) -> None:
     for item in walk(roots):
         if item.id and first_lines.setdefault(comparable(item.id), item.line) != item.line:
             cause = f"this task has the same id as that of line {first_lines[comparable(item.id)]}"
-            raise fault(item.line, cause, "give each its own")
+            raise error_at(item.line, cause, "give each its own")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from gitmesh.importers.plan.outline import Item, fault, walk
+from gitmesh.importers.plan.outline import Item, error_at, walk
 
 _SPEC_KIT_NUMBER = re.compile(r"(\*\*|)\[?(T\d{3,}[a-z]?)\]?[:.]?\1[:.]?\s+")
 _KIRO_NUMBER = re.compile(r"(\*\*|)(\d+[a-z]?(?:(?:\.\d+[a-z]?)+\.?|\.))\1\s+")
@@ -32,7 +32,7 @@ def interpret(roots: list[Item]) -> list[Item]:
         if not item.is_heading:
             _read_title(item, has_numbers)
         if not item.title:
-            raise fault(item.line, "this task has no title", "give it one, or delete the line")
+            raise error_at(item.line, "this task has no title", "give it one, or delete the line")
     _link_what_titles_depend_on(list(walk(roots)))
     return _arranged(roots, parent=None)
 
@@ -69,7 +69,7 @@ def _link_what_titles_depend_on(items: list[Item]) -> None:
 
 
 def _arranged(siblings: list[Item], parent: Item | None) -> list[Item]:
-    """Nest 1.1 under the 1 that it follows in a flat list, and free what is only optional."""
+    """Nest 1.1 under the 1 that it follows in a flat list, and move optional follow-ups out."""
     by_number: dict[str, Item] = {}
     kept = []
     for item in siblings:

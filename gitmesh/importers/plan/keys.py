@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gitmesh import text
-from gitmesh.importers.plan.outline import Item, Value, fault
+from gitmesh.importers.plan.outline import Item, Value, error_at
 from gitmesh.records import limits
 from gitmesh.structs import Struct
 
@@ -33,7 +33,7 @@ def parse(words: str, whole_line: str, line: int) -> KeyLine | None:
     return KeyLine(key=found[2], value=found[3].strip(), line=line, is_decorated=is_decorated)
 
 
-def counts(key: KeyLine, *, is_numbered: bool) -> bool:
+def is_key(key: KeyLine, *, is_numbered: bool) -> bool:
     """Tell a key from prose, such as "- Verify: the page loads" in Spec Kit's and Kiro's files."""
     if not key.value:
         return False  # it introduces what follows
@@ -87,26 +87,26 @@ def _listed(value: str) -> list[str]:
 
 def _short(words: str, key: KeyLine) -> str:
     if len(words) > limits.LINE:
-        raise fault(key.line, f"it is over the limit of {limits.LINE} characters", "shorten it")
+        raise error_at(key.line, f"it is over the limit of {limits.LINE} characters", "shorten it")
     return words
 
 
 def _require_unset(value: object, key: KeyLine) -> None:
     if value is not None:
         hint = "keep one, and indent each key beneath its own item"
-        raise fault(key.line, f"`{key.key.lower()}` is given twice for one task", hint)
+        raise error_at(key.line, f"`{key.key.lower()}` is given twice for one task", hint)
 
 
 def _priority(value: str, key: KeyLine) -> int:
     found = re.fullmatch(r"[pP]?([0-4])", value)
     if found is None:
         cause = f"{text.quote(value, 40, prompt=False)} is not a priority"
-        raise fault(key.line, cause, "use 0 (first) to 4 (last)")
+        raise error_at(key.line, cause, "use 0 (first) to 4 (last)")
     return int(found[1])
 
 
 def _is_for_people(value: str, key: KeyLine) -> bool:
     if value.lower() not in _AUDIENCES:
         cause = f"a task cannot be for {text.quote(value, 40, prompt=False)}"
-        raise fault(key.line, cause, "write `for: people`, or reword the line if it is no key")
+        raise error_at(key.line, cause, "write `for: people`, or reword the line if it is no key")
     return _AUDIENCES[value.lower()]

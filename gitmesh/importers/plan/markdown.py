@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 from gitmesh.errors import Invalid
 from gitmesh.importers.notes import Notes
 from gitmesh.importers.plan import dialects, keys
-from gitmesh.importers.plan.outline import Item, fault
+from gitmesh.importers.plan.outline import Item, error_at
 
 MOST_ITEMS = 10_000
 DEEPEST = 20  # lists inside lists
@@ -50,7 +50,7 @@ class _Reader:
         headings = [(0, self._top)]  # those that are open, each with its level
         for block in document.children:
             if block.type != "heading":
-                self._own(block, headings[-1][1])
+                self._assign_lines(block, headings[-1][1])
                 self._block(block, headings[-1][1], depth=0)
                 continue
             level = int(block.tag.removeprefix("h"))
@@ -60,10 +60,10 @@ class _Reader:
             headings[-1][1].add_part(heading)
             headings.append((level, heading))
             self._heading_lines[heading] = _lines_of(block)
-            self._own(block, heading)
+            self._assign_lines(block, heading)
         return self._finish()
 
-    def _own(self, block: SyntaxTreeNode, owner: Item | None) -> None:
+    def _assign_lines(self, block: SyntaxTreeNode, owner: Item | None) -> None:
         for line in _lines_of(block):
             self._owners[line] = owner
 
@@ -71,13 +71,13 @@ class _Reader:
         if block.type == "paragraph":
             self._paragraph(block, owner, skip=0)
         elif block.type == "hr":
-            self._own(block, None)
+            self._assign_lines(block, None)
         elif block.type == "html_block":
             self._html(block)
         elif block.type == "list_item":
             self._list_item(block, owner, depth + 1)
         elif block.type == "blockquote":
-            self._children(block.children, owner, self._deeper(block, depth + 1))
+            self._children(block.children, owner, self._require_depth(block, depth + 1))
         elif block.type != "heading":
             self._children(block.children, owner, depth)
 
@@ -85,14 +85,14 @@ class _Reader:
         for block in blocks:
             self._block(block, owner, depth)
 
-    def _deeper(self, block: SyntaxTreeNode, depth: int) -> int:
+    def _require_depth(self, block: SyntaxTreeNode, depth: int) -> int:
         if depth > DEEPEST:
             cause = f"it is nested deeper than the limit of {DEEPEST}"
-            raise fault(_lines_of(block).start + 1, cause, "flatten it")
+            raise error_at(_lines_of(block).start + 1, cause, "flatten it")
         return depth
 
     def _list_item(self, block: SyntaxTreeNode, owner: Item, depth: int) -> None:
-        self._deeper(block, depth)
+        self._require_depth(block, depth)
         first = block.children[0] if block.children else None
         # A line of dashes beneath an item turns its text into a heading.
         is_text = first is not None and first.type in ("paragraph", "heading")
@@ -107,9 +107,9 @@ class _Reader:
         self._count += 1
         if self._count > MOST_ITEMS:
             cause = f"the plan is over the limit of {MOST_ITEMS:,} checkboxes"
-            raise fault(item.line, cause, "split it into several files")
+            raise error_at(item.line, cause, "split it into several files")
         owner.add_part(item)
-        self._own(block, item)
+        self._assign_lines(block, item)
         self._owners[start] = None
         self._paragraph(first, item, skip=1)
         self._children(block.children[1:], item, depth)
@@ -140,7 +140,7 @@ class _Reader:
         tasks = self._drop_bare_headings(self._top)
         is_numbered = dialects.is_numbered(self._top.parts)
         for item, key in self._keys:
-            if item in tasks and keys.counts(key, is_numbered=is_numbered):
+            if item in tasks and keys.is_key(key, is_numbered=is_numbered):
                 keys.apply(item, key)
                 self._owners[key.line - 1] = None
         self._describe(tasks)

@@ -17,7 +17,7 @@ _ALIKE = 0.7  # of difflib's ratio
 _NEARBY = 20  # how many of the tasks that are left over an item is compared with
 
 
-class Earlier(Struct):
+class EarlierTask(Struct):
     """A task that an import of the plan has made."""
 
     task: Task
@@ -40,12 +40,12 @@ class Earlier(Struct):
 class Matching:
     """Pairs items with earlier tasks, by the surest signs first. `titles` are as stored."""
 
-    def __init__(self, titles: dict[Item, str], earlier: list[Earlier]) -> None:
+    def __init__(self, titles: dict[Item, str], earlier: list[EarlierTask]) -> None:
         self._titles = {item: comparable(title) for item, title in titles.items()}
         self._known = {each.task.id: each for each in earlier}
         self._items = dict.fromkeys(titles)  # those that have no task yet, as an ordered set
         self.left_over = dict(self._known)
-        self.found: dict[Item, Earlier] = {}
+        self.found: dict[Item, EarlierTask] = {}
         self.guessed: set[Item] = set()  # matched by neither an id nor a title
         # A file may be written anew for the next piece of work, and use the same ids again.
         known_titles = {each.title for each in earlier}
@@ -69,7 +69,7 @@ class Matching:
                 self._take(item, same_number, guessed=True)
         self._match_siblings([item for item in self._titles if item.parent is None], None)
 
-    def _take(self, item: Item, earlier: Earlier, *, guessed: bool = False) -> None:
+    def _take(self, item: Item, earlier: EarlierTask, *, guessed: bool = False) -> None:
         if self.left_over.pop(earlier.task.id, None):
             del self._items[item]
             self.found[item] = earlier
@@ -77,10 +77,10 @@ class Matching:
                 self.guessed.add(item)
 
     def _pair(
-        self, of_item: Callable[[Item], Hashable], of_task: Callable[[Earlier], Hashable]
+        self, of_item: Callable[[Item], Hashable], of_task: Callable[[EarlierTask], Hashable]
     ) -> None:
         """Pair those that have the same key. Where several have, they pair in order."""
-        waiting: dict[Hashable, list[Earlier]] = {}
+        waiting: dict[Hashable, list[EarlierTask]] = {}
         for earlier in reversed(self.left_over.values()):
             waiting.setdefault(of_task(earlier), []).append(earlier)
         for item in list(self._items):
@@ -89,7 +89,7 @@ class Matching:
                 self._take(item, waiting[key].pop())
 
     def _match_purged(self) -> None:
-        """The file still has the words that a purge has masked. They must not make a new task."""
+        """Match the titles that a purge has masked, whose words the file still has."""
         purged = [each for each in self.left_over.values() if PURGED in each.title]
         for earlier in sorted(purged, key=lambda each: -len(each.title)):
             for item in self._items:
@@ -100,26 +100,26 @@ class Matching:
     def _titles_above_item(self, item: Item) -> tuple[str, str | None]:
         return self._titles[item], self._titles[item.parent] if item.parent else None
 
-    def _titles_above_task(self, earlier: Earlier) -> tuple[str, str | None]:
+    def _titles_above_task(self, earlier: EarlierTask) -> tuple[str, str | None]:
         parent = self._known.get(earlier.parent or "")
         return earlier.title, parent.title if parent else None
 
     def _match_by_parts(self, item: Item) -> None:
-        """A parent with a new title is known by its parts."""
+        """Match a parent that has a new title with the task that most of its parts were under."""
         parents = Counter(self.found[part].parent for part in item.parts if part in self.found)
         for parent, _ in parents.most_common():
             if parent in self.left_over:
                 self._take(item, self.left_over[parent])
                 return
 
-    def _may_be_reworded(self, item: Item, earlier: Earlier) -> bool:
-        """Work that has begun, or is finished, is never given a wholly different title."""
+    def _may_be_reworded(self, item: Item, earlier: EarlierTask) -> bool:
+        """Say whether an item may be a task in other words. Begun work needs a similar title."""
         is_untouched = earlier.task.status == "open" and not item.is_ticked
         if is_untouched and not self._is_written_anew:
             return True
         return self._likeness(item, earlier) >= _ALIKE
 
-    def _likeness(self, item: Item, earlier: Earlier) -> float:
+    def _likeness(self, item: Item, earlier: EarlierTask) -> float:
         title = self._titles[item]
         if title.startswith(f"{earlier.title} ") or earlier.title.startswith(f"{title} "):
             return _ALIKE
@@ -135,7 +135,7 @@ class Matching:
             if item.parts and item in self.found:
                 self._match_siblings(item.parts, self.found[item].task.id)
 
-    def _match_reworded(self, items: list[Item], gone: list[Earlier]) -> None:
+    def _match_reworded(self, items: list[Item], gone: list[EarlierTask]) -> None:
         for item in items:
             nearby = gone[:_NEARBY]
             best = max(nearby, key=lambda each: self._likeness(item, each), default=None)

@@ -1,4 +1,4 @@
-"""A plan as its file gives it, before it meets the mesh."""
+"""A plan as its file gives it: a tree of items."""
 
 from __future__ import annotations
 
@@ -69,7 +69,8 @@ def walk(items: Iterable[Item]) -> Iterator[Item]:
         yield from walk(item.parts)
 
 
-def fault(line: int, cause: str, hint: str) -> Invalid:
+def error_at(line: int, cause: str, hint: str) -> Invalid:
+    """Return the error that refuses a plan because of one of its lines."""
     return Invalid(f"line {line}: {cause}", f"nothing was imported; {hint}")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gitmesh.domain.core import kinds, places
+from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.reviews import close_ops
 from gitmesh.domain.tasks import (
@@ -20,16 +20,16 @@ from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Conflict, Invalid, Refused
 from gitmesh.importers import fields, past
 from gitmesh.importers.fields import Fields
-from gitmesh.importers.fitting import ELLIPSIS, Fitter
 from gitmesh.importers.items import Tracker
 from gitmesh.importers.notes import Notes
-from gitmesh.importers.plan import naming, ordering
-from gitmesh.importers.plan.matching import Earlier, Matching
-from gitmesh.importers.plan.outline import Item, comparable, fault, walk
-from gitmesh.records import ids, limits
+from gitmesh.importers.plan import naming
+from gitmesh.importers.plan.matching import EarlierTask, Matching
+from gitmesh.importers.plan.outline import Item, comparable, error_at, walk
+from gitmesh.importers.plan.translation import Translation
+from gitmesh.records import ids
 
 if TYPE_CHECKING:
-    from gitmesh.domain.core.bodies import Place, TaskClosed, TaskUpdated
+    from gitmesh.domain.core.bodies import TaskClosed, TaskUpdated
     from gitmesh.json_types.clone import ImportedPlan, PlanItem
 
 _PLAN = Tracker(key="plan", name="the plan")
@@ -40,11 +40,11 @@ class PlanWriter:
 
     def __init__(self, tx: Tx, path: str, roots: list[Item], notes: Notes) -> None:
         self._tx = tx
-        self._roots = roots
         self._notes = notes
         self._name = naming.name_of(tx, path)
         self._items = list(walk(roots))
-        self._titles = {item: self._fitter(item).line(item.title, "title") for item in self._items}
+        self._translation = Translation(tx, self._name, roots, notes)
+        self._titles = self._translation.titles
         self._matching = Matching(self._titles, self._read_earlier())
         self._ids = self._task_ids()
         self._changed: set[Item] = set()
@@ -54,19 +54,19 @@ class PlanWriter:
         """With `in_order` None, the plan keeps the order that it was last imported with."""
         if in_order is None:
             in_order = any(each.last.fields.in_order for each in self._matching.found.values())
-        wanted = self._wanted_fields(in_order)
+        wanted = self._translation.wanted_fields(self._ids, in_order=in_order)
         cycles_before = dependencies.ignored_keys(self._tx.db)
         with self._tx.batch():
             for item in self._items:
                 try:
                     self._write_item(item, wanted[item])
                 except Invalid as error:
-                    raise fault(item.line, error.message, error.hint) from None
-            self._leave_what_is_gone()
+                    raise error_at(item.line, error.message, error.hint) from None
+            self._note_removed_items()
         self._refuse_cycle(cycles_before)
         for earlier in self._matching.found.values():
             task_ops.require_safeguards_kept(self._tx, earlier.task)
-        self._follow_ticks()
+        self._close_newly_ticked()
         if self._tx.actor.is_person:
             self._accept_words(wanted)
         epics.follow_parts(self._tx)
@@ -74,7 +74,7 @@ class PlanWriter:
 
     # Which task each item is.
 
-    def _read_earlier(self) -> list[Earlier]:
+    def _read_earlier(self) -> list[EarlierTask]:
         found = listing.of_plan(self._tx, self._name)
         if not found:
             titles = [title for item, title in self._titles.items() if not item.parts]
@@ -85,7 +85,7 @@ class PlanWriter:
         for task in found:
             history = self._tx.session.history(task.id, task_fold.CONCEPT)
             if edits := past.edits([record for record in history if "plan" in record.body]):
-                earlier.append(Earlier(task=task, last=edits[-1]))
+                earlier.append(EarlierTask(task=task, last=edits[-1]))
         return earlier
 
     def _task_ids(self) -> dict[Item, str]:
@@ -101,57 +101,6 @@ class PlanWriter:
             while self._tx.session.has(task):
                 task = _PLAN.derive(ids.TASK, task)
             found[item] = repeats[first] = task
-        return found
-
-    # What the file says.
-
-    def _fitter(self, item: Item) -> Fitter:
-        return Fitter(self._notes, item.line, self._tx.home)
-
-    def _wanted_fields(self, in_order: bool) -> dict[Item, Fields]:
-        by_place = ordering.in_order(self._roots) if in_order else {}
-        names = ordering.Names(self._tx, self._ids)
-        wanted = {}
-        for item in self._items:
-            after = {self._ids[other] for other in item.needs + by_place.get(item, [])}
-            for typed in item.after:
-                after.update(names.resolve(item, typed))
-            wanted[item] = self._fields(item, after, in_order)
-        return wanted
-
-    def _fields(self, item: Item, after: set[str], in_order: bool) -> Fields:
-        fit = self._fitter(item)
-        description = item.description
-        if self._titles[item].endswith(ELLIPSIS):
-            description = f"{item.title}\n\n{description}"
-        for field, words in (("description", description), ("verify command", item.verify or "")):
-            if len(words.encode()) > limits.TEXT:
-                cause = f"this task's {field} is over the limit of 64 KiB"
-                raise fault(item.line, cause, "shorten it, or point to a file")
-        priorities = [each.priority for each in item.lineage() if each.priority is not None]
-        return Fields(
-            title=self._titles[item],
-            description=fit.text(description, "description"),
-            priority=priorities[0] if priorities else fields.DEFAULT_PRIORITY,
-            parent=self._ids[item.parent] if item.parent else None,
-            blocked=None,
-            labels={fit.line(label, "label") for each in item.lineage() for label in each.labels},
-            after=after,
-            external_id=item.name and fit.line(item.name, "id"),
-            verify=item.verify and fit.text(item.verify, "verify command"),
-            for_people=item.for_people,
-            places=tuple(self._places(item)),
-            plan=self._name,
-            in_order=in_order,
-        )
-
-    def _places(self, item: Item) -> list[Place]:
-        found = []
-        for path in item.paths:
-            try:
-                found += places.typed_in(self._tx, [path.words], start=self._tx.repo.root)
-            except Invalid as error:
-                raise fault(path.line, error.message, "give paths from the root") from None
         return found
 
     # Records.
@@ -189,7 +138,7 @@ class PlanWriter:
         elif "verify" in changes:
             self._notes.add("verify command removed", item.line, task)
 
-    def _update(self, earlier: Earlier, changes: TaskUpdated) -> None:
+    def _update(self, earlier: EarlierTask, changes: TaskUpdated) -> None:
         changes["plan"] = self._name  # which tells it from a change made in the mesh
         record_id = past.update_id(_PLAN, changes, earlier.last.id)
         self._tx.record(kinds.TASK_UPDATED.of(earlier.task.id, changes), id=record_id)
@@ -199,7 +148,7 @@ class PlanWriter:
         record_id = _PLAN.derive(ids.RECORD, task, "ticked")
         self._tx.record(kinds.TASK_CLOSED.of(task, body), id=record_id)
 
-    def _leave_what_is_gone(self) -> None:
+    def _note_removed_items(self) -> None:
         """A task whose item is gone stays as it is, but gives up an id that another now has."""
         names = {comparable(item.name) for item in self._items if item.name}
         for earlier in self._matching.left_over.values():
@@ -221,13 +170,13 @@ class PlanWriter:
         steps = [f"line {item_of[task].line}" if task in item_of else task for task in cycle]
         members = [item_of[task] for task in cycle if task in item_of] or self._items
         lines = [typed.line for item in members for typed in item.after] or [members[0].line]
-        raise fault(
+        raise error_at(
             lines[0],
             f"that would make a cycle: {' waits for '.join(steps)}",
             "remove an `after`; a parent waits for its parts, and they for whatever it does",
         )
 
-    def _follow_ticks(self) -> None:
+    def _close_newly_ticked(self) -> None:
         """Close the earlier tasks that are ticked now, parts first."""
         for item in reversed(self._items):
             task = self._task(item) if item.is_ticked and item in self._matching.found else None
