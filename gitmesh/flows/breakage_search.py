@@ -7,7 +7,7 @@ from itertools import combinations
 from gitmesh import text
 from gitmesh.domain.identity import checkouts
 from gitmesh.flows import checking, shell
-from gitmesh.flows.checking import Checker
+from gitmesh.flows.checker import Checker
 from gitmesh.git import integration
 from gitmesh.git.repo import GitError, Repo
 from gitmesh.structs import Struct
@@ -15,7 +15,7 @@ from gitmesh.structs import Struct
 _SETS_TRIED = 30  # to find a smaller set than one from which no member can be left out
 
 
-class Work(Struct):
+class CheckoutWork(Struct):
     """One checkout's unfinished work."""
 
     checkout: str
@@ -26,6 +26,8 @@ class Work(Struct):
 
 
 class Search:
+    """Merges sets of checkouts into the target, whose tip is `base`, and checks them."""
+
     def __init__(self, checker: Checker, base: str, name: str) -> None:
         self._checker = checker
         self._repo = checker.scratch
@@ -34,10 +36,10 @@ class Search:
         self._merges: dict[tuple[str, str], str | None] = {}
         self.no_verdict: str | None = None  # why the check said nothing, if it ever did
 
-    def admit(self, works: list[Work]) -> list[Work]:
+    def mergeable(self, works: list[CheckoutWork]) -> list[CheckoutWork]:
         """Drop the work that changes nothing, and leave out what does not merge with the rest."""
         kept = []
-        merging: list[Work] = []
+        merging: list[CheckoutWork] = []
         for work in works:
             if not work.left_out:
                 if self._merge([work]) is None:
@@ -51,7 +53,7 @@ class Search:
             kept.append(work)
         return kept
 
-    def _merge(self, works: list[Work]) -> str | None:
+    def _merge(self, works: list[CheckoutWork]) -> str | None:
         """Return the target with some work merged in, or None if that conflicts."""
         tip: str | None = self._base
         for work in works:
@@ -71,28 +73,30 @@ class Search:
             return None
         return integration.stand_in(self._repo, merged.tree, [tip, commit])
 
-    def tree_of(self, works: list[Work]) -> str:
+    def tree_of(self, works: list[CheckoutWork]) -> str:
         commit = self._merge(works)
         assert commit
         return integration.tree_of(self._repo, commit)
 
-    def _run(self, works: list[Work]) -> shell.Ran | None:
+    def _run(self, works: list[CheckoutWork]) -> shell.Ran | None:
         commit = self._merge(works)
         if commit is None:
             return None
         names = text.some([checkouts.folder_name(work.repo) for work in works], 5)
         what = f"{self._name} with {names}" if works else f"{self._name} alone"
         ran = self._checker.check(commit, what)
-        is_setup_of_target = not works and ran.command != self._checker.command
+        is_setup_of_target = not works and self._checker.stopped_in_setup(ran)
         if not ran.is_verdict or is_setup_of_target:
             self.no_verdict = checking.what_happened(ran)
         return ran
 
-    def _failure(self, works: list[Work]) -> shell.Ran | None:
+    def _failure(self, works: list[CheckoutWork]) -> shell.Ran | None:
         ran = self._run(works)
         return ran if ran and ran.outcome == "failed" else None
 
-    def breaking_sets(self, works: list[Work]) -> list[tuple[list[Work], shell.Ran]]:
+    def breaking_sets(
+        self, works: list[CheckoutWork]
+    ) -> list[tuple[list[CheckoutWork], shell.Ran]]:
         """Return each set that fails together, with its failure. No two sets share a member."""
         if not works or not self._failure(works):
             return []
@@ -115,7 +119,7 @@ class Search:
             rest = [work for work in rest if work not in members]
         return found
 
-    def _smallest(self, works: list[Work]) -> list[Work]:
+    def _smallest(self, works: list[CheckoutWork]) -> list[CheckoutWork]:
         """Shrink a failing set whose members each pass alone."""
         members = works
         for work in works:

@@ -5,7 +5,6 @@ Each checkout's files are read into a commit that no ref names. No checkout is c
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gitmesh import text
@@ -15,8 +14,8 @@ from gitmesh.domain.identity import agents, callers, checkouts, executions
 from gitmesh.domain.memory import commands
 from gitmesh.domain.tasks import submissions, targets, tasks
 from gitmesh.flows import check_command, checking, shell
-from gitmesh.flows.breakage_search import Search, Work
-from gitmesh.flows.checking import Checker
+from gitmesh.flows.breakage_search import CheckoutWork, Search
+from gitmesh.flows.checker import Checker, Report, say_nothing
 from gitmesh.gate import Gate
 from gitmesh.git import integration, linked_worktrees, refs, snapshot, worktree
 from gitmesh.git.repo import GitError
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 _OUTPUT_SENT = 1500  # characters, from its end
 
 
-def check(gate: Gate, given: str | None, report: Callable[[str], None] | None) -> CheckedTogether:
+def check(gate: Gate, given: str | None, report: Report | None) -> CheckedTogether:
     """Check this computer's unfinished checkouts together, and tell those that break each other."""
     callers.require_person(gate.caller)
     command = check_command.require(gate.repo, gate.store.config, given)
@@ -40,15 +39,16 @@ def check(gate: Gate, given: str | None, report: Callable[[str], None] | None) -
         works = _unfinished(tx, base)
     name = target.name_at(base)
     with linked_worktrees.scratch(gate.repo, base) as scratch:
-        checker = Checker(gate, scratch, command, report or checking.say_nothing)
+        checker = Checker(gate, scratch, command, report or say_nothing)
         search = Search(checker, base, text.word(name))
-        works = search.admit(works)
+        works = search.mergeable(works)
         found = search.breaking_sets([work for work in works if not work.left_out])
         trees = [search.tree_of(members) for members, _ in found]
         target_failed = checker.record_verdict_on_target(base, name)
     with gate.write() as tx:
         breakages = [
-            _tell(tx, members, ran, tree) for (members, ran), tree in zip(found, trees, strict=True)
+            _mail_members(tx, members, ran, tree)
+            for (members, ran), tree in zip(found, trees, strict=True)
         ]
         return {
             "checked": [_describe(tx, work) for work in works if not work.left_out],
@@ -60,7 +60,7 @@ def check(gate: Gate, given: str | None, report: Callable[[str], None] | None) -
         }
 
 
-def _unfinished(tx: Tx, base: str) -> list[Work]:
+def _unfinished(tx: Tx, base: str) -> list[CheckoutWork]:
     found = []
     for checkout, repo in checkouts.local(tx).items():
         checkouts.name_by_folder(tx, checkout, repo)
@@ -69,7 +69,7 @@ def _unfinished(tx: Tx, base: str) -> list[Work]:
         agent = executions.last_agent_in(tx, checkout)
         if agent is None and submitted:
             agent = submitted[-1].by
-        work = Work(checkout=checkout, repo=repo, agent=agent)
+        work = CheckoutWork(checkout=checkout, repo=repo, agent=agent)
         closed = [task for each in submitted if (task := tasks.get(tx, each.task))]
         is_finished = any(task.is_closed_and_landed for task in closed)
         try:
@@ -91,14 +91,14 @@ def _unfinished(tx: Tx, base: str) -> list[Work]:
     return found
 
 
-def _tell(tx: Tx, members: list[Work], ran: shell.Ran, tree: str) -> Breakage:
+def _mail_members(tx: Tx, members: list[CheckoutWork], ran: shell.Ran, tree: str) -> Breakage:
     """Mail each agent of a set that fails together, once for the same files."""
     output = commands.masked_tail(tx, ran.output)
     what_happened, _ = text.mask_values(checking.what_happened(ran), tx.repo.env)
     for work in members:
         if work.agent is None:
             continue
-        others = ", ".join(_whose(tx, other) for other in members if other is not work)
+        others = ", ".join(_name_work(tx, other) for other in members if other is not work)
         said = (
             f"Your work in {text.word(checkouts.folder_name(work.repo))} passes alone, and fails"
             f" together with {others}: {what_happened}. Agree with them on who changes what."
@@ -112,14 +112,14 @@ def _tell(tx: Tx, members: list[Work], ran: shell.Ran, tree: str) -> Breakage:
     return {"members": [_describe(tx, work) for work in members], "output": output}
 
 
-def _whose(tx: Tx, work: Work) -> str:
+def _name_work(tx: Tx, work: CheckoutWork) -> str:
     where = text.word(checkouts.folder_name(work.repo))
     if work.agent is None:
         return f"the work in {where}"
     return f"{agents.word(tx, work.agent)}'s in {where}"
 
 
-def _describe(tx: Tx, work: Work) -> CheckedWork:
+def _describe(tx: Tx, work: CheckoutWork) -> CheckedWork:
     return {
         "checkout": work.checkout,
         "checkout_name": checkouts.folder_name(work.repo),
@@ -128,5 +128,5 @@ def _describe(tx: Tx, work: Work) -> CheckedWork:
     }
 
 
-def _describe_left_out(tx: Tx, work: Work) -> LeftOutWork:
+def _describe_left_out(tx: Tx, work: CheckoutWork) -> LeftOutWork:
     return {**_describe(tx, work), "reason": work.left_out}

@@ -11,7 +11,7 @@ from gitmesh.errors import Invalid
 from gitmesh.git.repo import Repo
 
 # A file, what it must contain, and the check that this suggests. The first that fits is taken.
-_SIGNS = (
+_SUGGESTIONS = (
     ("Makefile", r"(?m)^check *:", "make check"),
     ("Makefile", r"(?m)^test *:", "make test"),
     ("justfile", r"(?m)^test\b.*:", "just test"),
@@ -38,7 +38,7 @@ _SIGNS = (
 
 
 def require(repo: Repo, settings: config.Config, given: str | None) -> str:
-    """Return the check: the one `given` with a flag, or else `land.check`. No record is asked."""
+    """Return the check: the one `given` with a flag, or else `land.check`. Never a record's."""
     if given is not None:
         if not given.strip() or not files.is_possible_name(given):
             raise Invalid("the check is not a command", 'give one, as in --check "pytest -q"')
@@ -56,7 +56,7 @@ def require(repo: Repo, settings: config.Config, given: str | None) -> str:
 
 def suggest(repo: Repo) -> str | None:
     """Guess the check from the files at the top of a checkout."""
-    for name, pattern, check in _SIGNS:
+    for name, pattern, check in _SUGGESTIONS:
         path = f"{repo.root}/{name}"
         if repo.root and os.path.isfile(path) and os.access(path, os.R_OK):
             content = (files.read(path) or b"").decode(errors="replace")

@@ -26,6 +26,11 @@ def flat_name_for(task: str) -> str:
     return f"mesh-{task}"
 
 
+def is_named_for(task: str, branch: str) -> bool:
+    """Say whether a branch has one of the names that gitmesh gives a task's."""
+    return branch.startswith((name_for(task), flat_name_for(task)))
+
+
 def _joined(names: Sequence[str]) -> bytes:
     return b"".join(os.fsencode(name) + b"\0" for name in names)
 

@@ -12,7 +12,7 @@ from gitmesh.domain.claims import claims
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.handoffs import workplaces
 from gitmesh.domain.identity import agents, checkouts, computers, executions
-from gitmesh.domain.reviews import merging, own_work
+from gitmesh.domain.reviews import moved_branches, own_work
 from gitmesh.domain.tasks import holds, submissions, targets, tasks
 from gitmesh.domain.tasks.holds import Hold
 from gitmesh.domain.tasks.tasks import Task
@@ -143,7 +143,7 @@ def _submitted(tx: Tx, task: Task) -> _Change | None:
 
 def _warn_if_moved(tx: Tx, task: Task) -> None:
     submission = submissions.current(tx, task)
-    if task.status == "review" and submission and (tip := merging.moved_to(tx, submission)):
+    if task.status == "review" and submission and (tip := moved_branches.moved_to(tx, submission)):
         tx.warn(f"the branch has moved to {tip[:12]} since; this shows what was submitted")
 
 

@@ -29,7 +29,7 @@ class Assignment(Struct):
         """Say whether it is also still active: not blocked, submitted or closed."""
         return self.still_holds(task) and task.status == "active"
 
-    def let_go(self) -> None:
+    def unlock(self) -> None:
         while self.locks:
             os.close(self.locks.pop())
 

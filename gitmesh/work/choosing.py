@@ -28,12 +28,12 @@ class Candidate(Struct):
 
 
 def candidates(tx: Tx, options: Options, but: Container[str] = ()) -> Iterator[Candidate]:
-    """Judge each unfinished task that the options select: those begun first, then by priority."""
+    """Assess each unfinished task that the options select: those begun first, then by priority."""
     unfinished = listing.with_status(tx, tasks.UNFINISHED, label=options.label).rows
     unfinished.sort(key=lambda task: task.status != "active")
     for task in unfinished:
         if task.id not in but and is_selected(tx, options, task):
-            yield judge(tx, options, task)
+            yield assess(tx, options, task)
 
 
 def is_selected(tx: Tx, options: Options, task: Task) -> bool:
@@ -43,7 +43,7 @@ def is_selected(tx: Tx, options: Options, task: Task) -> bool:
     return any(each in options.tasks for each in dependencies.lineage(tx.db, task.id))
 
 
-def judge(tx: Tx, options: Options, task: Task) -> Candidate:
+def assess(tx: Tx, options: Options, task: Task) -> Candidate:
     candidate = Candidate(task=task, why_not=None, clients=options.clients, offer=None)
     candidate.why_not = (
         _why_not_ready(tx, task)
@@ -79,7 +79,7 @@ def why_not_allowed(tx: Tx, task: Task) -> str | None:
         return reason
     if task.parts:  # no agent is given an epic's words
         return vouching.why_not_verify(tx, task)
-    return vouching.why_not_orders(tx, task) or vouching.why_not_verify(tx, task)
+    return vouching.why_not_instructions(tx, task) or vouching.why_not_verify(tx, task)
 
 
 # Whose it is.
@@ -96,7 +96,7 @@ def _why_not_ours(tx: Tx, candidate: Candidate) -> str | None:
             return _why_not_for_us(tx, candidate, offer.taker) or _why_not_acceptable(tx, offer)
     if hold is None:
         return _why_not_for_us(tx, candidate, task.reserved_for) if task.reserved_for else None
-    if not _may_go_on(tx, task, hold):
+    if not _may_take_over(tx, task, hold):
         return f"it is held by {holds.holder_facts(tx, hold)}"
     accepted = [offer.taker for offer in offers if offer.acceptances]
     addressee = accepted[-1] if accepted else task.reserved_for
@@ -114,7 +114,7 @@ def _why_not_for_us(tx: Tx, candidate: Candidate, addressee: str) -> str | None:
 
 
 def _why_not_acceptable(tx: Tx, offer: Handoff) -> str | None:
-    """An offer brings code, which the check will run."""
+    """Say why an offer may not be accepted. It brings code, which the check will run."""
     computer = earlier_work.computer_of(tx, offer)
     if not computers.is_listed(tx, computer):
         return f"it is offered from {computers.unlisted_in_words(tx, computer)}"
@@ -123,20 +123,21 @@ def _why_not_acceptable(tx: Tx, offer: Handoff) -> str | None:
     return None
 
 
-def _may_go_on(tx: Tx, task: Task, hold: Hold) -> bool:
-    """Say whether a hold is this clone's workers', or an idle one of this computer's others.
+def _may_take_over(tx: Tx, task: Task, hold: Hold) -> bool:
+    """Say whether this worker may go on with a task that has a hold.
 
-    Machines that share a key are one computer, and one of them may still be at work on the task.
+    It may if a worker of this clone has the hold. A worker in another clone of this computer, or on
+    a machine with the same key, may still be at work, and so must have left the task or gone stale.
     """
     owner = agents.get(tx, hold.agent)
     if owner is None or owner.worker is None or not owner.capable:
         return False
     if worker_agents.is_of_this_clone(tx, owner.id):
         return True
-    return owner.computer == tx.computer and (_was_put_down(tx, hold) or tasks.is_stale(tx, task))
+    return owner.computer == tx.computer and (_was_left(tx, hold) or tasks.is_stale(tx, task))
 
 
-def _was_put_down(tx: Tx, hold: Hold) -> bool:
+def _was_left(tx: Tx, hold: Hold) -> bool:
     """Say whether a hold's worker has submitted or blocked its task, and so has left it."""
     if any(each.clock > hold.clock for each in submissions.of_task(tx, hold.task)):
         return True

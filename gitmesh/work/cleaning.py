@@ -78,8 +78,7 @@ def _remove(tx: Tx, task: str, repo: Repo) -> str | None:
     task_branches.discard(repo, worktree.status(repo))  # only byproducts are left by now
     if not linked_worktrees.remove(tx.repo, str(repo.root)):
         return "git will not remove it: it may be locked, or have submodules"
-    own_names = (task_branches.name_for(task), task_branches.flat_name_for(task))
-    if branch and revision and branch.startswith(own_names):
+    if branch and revision and task_branches.is_named_for(task, branch):
         refs.delete(tx.repo, f"refs/heads/{branch}", expected=revision)
         pushing.delete_landed_branch(tx, task, branch, revision)
     return None

@@ -10,10 +10,11 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import worker_agents
 from gitmesh.domain.memory import commands
 from gitmesh.domain.tasks import holds, targets, tasks
-from gitmesh.flows import checking, shell
+from gitmesh.flows import checking
+from gitmesh.flows.landing import destinations
 from gitmesh.git import linked_worktrees
 from gitmesh.records import ids
-from gitmesh.work import journal, outcomes, vouching, worktrees
+from gitmesh.work import journal, outcomes, vouching
 from gitmesh.work.assignments import Assignment
 from gitmesh.work.judging import Judgement
 from gitmesh.work.worker import Worker
@@ -26,7 +27,7 @@ def verify(worker: Worker, assignment: Assignment) -> None:
     """Close the epic if its verify command passes, and otherwise block it for a person."""
     with worker.reading() as tx:
         epic = tasks.find(tx, assignment.task)
-        base = worktrees.target_tip(tx)
+        base = destinations.tip(tx)
         where = f"{targets.require(tx).name} at {base[:12]}"
         if epic.verify is None or vouching.why_not_verify(tx, epic):
             return  # it was changed just now, and the next look at it will say so
@@ -42,17 +43,16 @@ def verify(worker: Worker, assignment: Assignment) -> None:
             journal.record_judgement(
                 tx, epic.id, ids.new(ids.ATTEMPT), judgement, Content(scratch), []
             )
-            if assignment.still_holds(tasks.find(tx, epic.id)):
-                _settle(tx, epic.id, ran, said)
+            if not ran.passed:
+                outcomes.record_block(tx, assignment, f"its parts are finished, but {said}")
+            elif assignment.still_holds(tasks.find(tx, epic.id)):
+                _close(tx, epic.id, said)
 
         worker.write(record)
     worker.tell(epic.id, "done" if ran.passed else "blocked", said)
 
 
-def _settle(tx: Tx, epic: str, ran: shell.Ran, said: str) -> None:
-    if not ran.passed:
-        outcomes.block(tx, epic, f"its parts are finished, but {said}")
-        return
+def _close(tx: Tx, epic: str, said: str) -> None:
     body: TaskClosed = {
         "status": "done",
         "holds": holds.unended(tx, epic),

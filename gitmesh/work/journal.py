@@ -18,7 +18,7 @@ from gitmesh.git import landing
 from gitmesh.records import ids, limits
 from gitmesh.store import mark_keys
 from gitmesh.work.judging import Judgement
-from gitmesh.work.launching import TURNED_AWAY, Ended
+from gitmesh.work.launching import Ended
 
 if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import AttemptAdded, LaunchEnded, RunEnded, TaskLaunched
@@ -57,7 +57,7 @@ def _is_conversation_tainted(tx: Tx, execution: executions.Execution) -> bool:
 
 
 def end(tx: Tx, launch: Launch, ended: Ended, judgement: Judgement | None) -> None:
-    """Record a launch's run. Unjudged, it was no try: it was cut off, or asked a person."""
+    """Record a launch's run. It has no judgement if it was cut off, or asked a person."""
     if ended.ending.external or has_run_tainted(tx, launch.task):
         taint.taint_caller(tx)
     checkouts.record_state(tx, tx.repo)
@@ -95,7 +95,7 @@ def end(tx: Tx, launch: Launch, ended: Ended, judgement: Judgement | None) -> No
 def _outcome(ended: Ended, judgement: Judgement | None) -> Outcome:
     if judgement:
         return "failed" if judgement.failure else "passed"
-    if ended.stopped or ended.ending.outcome in TURNED_AWAY:
+    if ended.is_cut_off:
         return "interrupted"
     return "completed"
 
@@ -164,7 +164,7 @@ def _record_interruption(tx: Tx, launch: Launch, ended: Ended, run: RunEnded) ->
         "paths": run["paths"],
         "task": launch.task,
     }
-    if ended.ending.outcome in TURNED_AWAY and ended.ending.error:
+    if ended.is_client_unavailable and ended.ending.error:
         attempt["why"] = text.one_line(commands.masked_tail(tx, ended.ending.error), _WHY_KEPT)
     change = kinds.ATTEMPT_ADDED.of(launch.attempt_id, attempt)
     tx.record(change, id=launch.attempt_id, source="observed")

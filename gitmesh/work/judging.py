@@ -5,12 +5,15 @@ from __future__ import annotations
 from gitmesh import config, text
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import commands
-from gitmesh.domain.tasks import comments, submissions, targets
+from gitmesh.domain.tasks import comments, submissions, targets, tasks
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.flows import checking, shell
-from gitmesh.git import landing, refs
-from gitmesh.git.repo import Repo
+from gitmesh.git import landing, refs, task_branches
+from gitmesh.records import clock
 from gitmesh.structs import Struct
+from gitmesh.work import byproducts, committing, vouching
+from gitmesh.work.job import Job
+from gitmesh.work.launching import Ended
 from gitmesh.work.worker import Worker
 
 
@@ -28,8 +31,35 @@ class Judgement(Struct):
         return None
 
 
-def failed(failure: str, output: str = "") -> Judgement:
-    """Return the judgement on work that was not worth checking."""
+def judge(job: Job, task: Task, ended: Ended, conflicts: list[str]) -> Judgement:
+    """Commit what the agent left, and run the commands on it if it is worth checking.
+
+    `task` is as it was when the agent started, and `conflicts` are the files that it was to merge.
+    """
+    if unresolved := task_branches.with_markers(job.repo, conflicts):
+        return _failed(f"conflict markers are left in {text.some(unresolved, 10)}")
+    committing.commit_and_warn(job)
+    with job.reading() as tx:
+        settings = tx.config
+        has_change = _has_change(tx, task)
+        # A person may have changed the verify command meanwhile. Nobody else's change counts.
+        now = tasks.find(tx, task.id)
+        if now.verify and not vouching.why_not_verify(tx, now):
+            task = now
+    if ended.stopped == "timeout":
+        return _failed(f"the agent timed out after {clock.span(job.worker.options.timeout)}")
+    # The check shows that nothing is broken. Only a verify command shows that a task is done.
+    if ended.ending.outcome == "failed" and not (has_change and task.verify):
+        return _failed("the agent ended with an error", ended.ending.error)
+    if not has_change:
+        return _failed("the agent made no change", ended.ending.message)
+    wanted = commands_for(job.worker, task)
+    job.tell("check", "; ".join(wanted))
+    with byproducts.noting(job.repo):
+        return _run_commands(job, wanted, settings)
+
+
+def _failed(failure: str, output: str = "") -> Judgement:
     return Judgement(ran=[], failure=failure, output=output)
 
 
@@ -40,7 +70,7 @@ def commands_for(worker: Worker, task: Task) -> list[str]:
     return [worker.check]
 
 
-def has_change(tx: Tx, task: Task) -> bool:
+def _has_change(tx: Tx, task: Task) -> bool:
     """Say whether the caller's checkout has committed a change for a task.
 
     After a reviewer has asked for changes, it must differ from what they saw.
@@ -58,12 +88,10 @@ def has_change(tx: Tx, task: Task) -> bool:
     return bool(landing.changed_paths(tx.repo, reviewed, revision))
 
 
-def run_commands(
-    worker: Worker, wanted: list[str], repo: Repo, settings: config.Config
-) -> Judgement:
+def _run_commands(job: Job, wanted: list[str], settings: config.Config) -> Judgement:
     judgement = Judgement(ran=[])
     for command in wanted:
-        ran = checking.run(command, repo, settings, worker.stop_if_interrupted)
+        ran = checking.run(command, job.repo, settings, job.worker.stop_if_interrupted)
         judgement.ran.append(ran)
         if not ran.passed:
             judgement.failure = f"{text.one_line(command, 300)} {ran.in_words}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import agents, worker_agents
@@ -11,6 +12,7 @@ from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import MeshError
 from gitmesh.flows import landing as merge_queue
+from gitmesh.flows.landing import destinations
 from gitmesh.work import choosing, cleaning, review_rules, worktrees
 from gitmesh.work.worker import Worker
 
@@ -30,14 +32,12 @@ class Lander:
         """Return the tasks to land now, which may be an earlier worker's of this clone."""
         batch = []
         with self.worker.reading() as tx:
-            tip = worktrees.target_tip(tx)
-            for task in listing.with_status(tx, ["review"], label=self.worker.options.label).rows:
-                submission = submissions.current(tx, task)
-                assert submission
-                if task.id in busy or not self._is_ours(tx, task, submission):
+            tip = destinations.tip(tx)
+            for task, submission in self._own_submissions(tx):
+                if task.id in busy:
                     continue
                 if reason := review_rules.why_review_is_needed(tx, task, submission):
-                    self._leave(task.id, f"it waits for a person, as {reason}")
+                    self._leave_in_review(task.id, f"it waits for a person, as {reason}")
                 elif self._is_due(submission, tip):
                     self._tried[submission.id] = (tip, time.monotonic())
                     batch.append(task.id)
@@ -45,19 +45,23 @@ class Lander:
 
     def is_behind(self) -> bool:
         """Say whether so much waits to land that more would only grow stale, and slow it down."""
-        waiting = 0
         with self.worker.reading() as tx:
-            for task in listing.with_status(tx, ["review"], label=self.worker.options.label).rows:
-                submission = submissions.current(tx, task)
-                assert submission
-                if task.id not in self.reasons and self._is_ours(tx, task, submission):
-                    waiting += 1
-        return waiting > _WAITING_PER_JOB * self.worker.options.jobs
+            waiting = [task for task, _ in self._own_submissions(tx) if task.id not in self.reasons]
+        return len(waiting) > _WAITING_PER_JOB * self.worker.options.jobs
 
-    def _is_ours(self, tx: Tx, task: Task, submission: Submission) -> bool:
-        """Another machine with this key may have been thrown away before it could land."""
-        if not choosing.is_selected(tx, self.worker.options, task):
-            return False
+    def _own_submissions(self, tx: Tx) -> Iterator[tuple[Task, Submission]]:
+        options = self.worker.options
+        for task in listing.with_status(tx, ["review"], label=options.label).rows:
+            submission = submissions.current(tx, task)
+            assert submission
+            if choosing.is_selected(tx, options, task) and self._is_ours(tx, submission):
+                yield task, submission
+
+    def _is_ours(self, tx: Tx, submission: Submission) -> bool:
+        """Say whether a submission is from a worker of this clone, or a stale one of this computer.
+
+        Another machine with this key may have been thrown away before it could land.
+        """
         if worker_agents.is_of_this_clone(tx, submission.by):
             return True
         author = agents.get(tx, submission.by)
@@ -70,7 +74,7 @@ class Lander:
         tried_on, tried_at = self._tried[submission.id]
         return tried_on != tip or time.monotonic() - tried_at >= _RETRY_SECONDS
 
-    def _leave(self, task: str, reason: str) -> None:
+    def _leave_in_review(self, task: str, reason: str) -> None:
         if self.reasons.get(task) != reason:
             self.reasons[task] = reason
             self.worker.tell(task, "review", reason)
@@ -83,10 +87,12 @@ class Lander:
             worker.tell(task, "landing")
         options = merge_queue.Options(check=worker.check)
         try:
-            outcomes = worker.use(lambda gate: merge_queue.land(gate, batch, options))["items"]
+            outcomes = worker.with_gate(lambda gate: merge_queue.land(gate, batch, options))[
+                "items"
+            ]
         except MeshError as error:
             for task in batch:
-                self._leave(task, f"it has not landed: {error.message}")
+                self._leave_in_review(task, f"it has not landed: {error.message}")
             return
         for each in outcomes:
             if each["outcome"] == "landed":
@@ -95,7 +101,7 @@ class Lander:
             elif each["outcome"] in merge_queue.SENT_BACK:
                 worker.tell(each["task"], "sent back", each["reason"])
             else:
-                self._leave(each["task"], f"it has not landed: {each['reason']}")
+                self._leave_in_review(each["task"], f"it has not landed: {each['reason']}")
         worker.sync_if_possible()
 
     def _remove_worktree(self, task: str) -> None:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
+from typing import Literal
 
 from gitmesh import files
 from gitmesh.clients import headless
@@ -22,11 +23,13 @@ from gitmesh.domain.memory.usage import Usage
 from gitmesh.records import clock
 from gitmesh.structs import Struct
 from gitmesh.work import agent_process
-from gitmesh.work.options import COMMAND
-from gitmesh.work.worker import Worker
-from gitmesh.work.worktrees import Worktree
+from gitmesh.work.job import Job
+from gitmesh.work.options import COMMAND, arguments_of
 
-TURNED_AWAY = ("rate_limited", "logged_out")
+Stop = Literal["timeout", "signal", "task moved", "worker killed"]  # why the worker cut it short
+MayGoOn = Callable[[Usage], bool]  # is given a running agent's usage, and may say to stop it
+
+_UNAVAILABLE = ("rate_limited", "logged_out")
 _TRY_LATER = 75  # EX_TEMPFAIL, by which a command says that it has hit a rate limit
 _POLL_SECONDS = 0.2
 _LOOK_SECONDS = 3.0  # between two readings of a running agent's output
@@ -39,12 +42,21 @@ class Ended(Struct):
     """How a launch ended."""
 
     ending: Ending
-    stopped: str | None  # why the worker cut it short: "timeout", "signal" or "task moved"
+    stopped: Stop | None
     duration: int
 
     @property
     def usage(self) -> Usage:
-        return usage_of(self.ending)
+        return _usage_of(self.ending)
+
+    @property
+    def is_client_unavailable(self) -> bool:
+        """Whether its client hit a rate limit, or could not log in."""
+        return self.ending.outcome in _UNAVAILABLE
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.stopped is not None or self.is_client_unavailable
 
     @property
     def cause(self) -> str:
@@ -52,35 +64,43 @@ class Ended(Struct):
         return self.stopped or self.ending.outcome.replace("_", " ")
 
 
-def usage_of(ending: Ending) -> Usage:
+def _usage_of(ending: Ending) -> Usage:
     input_tokens, output_tokens, cost_usd = ending.usage
     return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd)
 
 
-class Launcher:
+class LaunchRunner:
     """Runs one launch. Its output goes straight to files, so it loses nothing if we are killed."""
 
-    def __init__(self, worker: Worker, launch: Launch, place: Worktree) -> None:
-        self._worker = worker
+    def __init__(self, job: Job, launch: Launch) -> None:
+        self._job = job
+        self._worker = job.worker
         self._client = launch.client
-        self._log = launches.log_of(worker.repo, launch)
+        self._log = launches.log_of(job.worker.repo, launch)
         self._errors = f"{self._log}.stderr"
-        self.request = Request(
-            worktree=place.path,
+        self._request = Request(
+            worktree=job.worktree.path,
             prompt="",
             agent=launch.agent,
             task=launch.task,
-            env=place.repo.users_environment(),
+            env=job.repo.users_environment(),
             scratch=f"{self._log}.d",
             mesh=_mesh_with_tools(),
         )
 
-    def run(self, look: Callable[[Usage], bool]) -> Ended:
-        """Run the agent to its end. `look` is given its usage so far, and may say to stop it."""
-        os.makedirs(self.request.scratch, 0o700, exist_ok=True)
+    def run(
+        self, prompt: str, conversation: str | None, allowed: list[str], may_go_on: MayGoOn
+    ) -> Ended:
+        """Run the agent to its end. It resumes any `conversation`, and may run `allowed`."""
+        with self._job.reading() as tx:
+            arguments = arguments_of(tx.config, self._client)
+        self._request = self._request._replace(
+            prompt=prompt, resume=conversation, allowed=tuple(allowed), args=arguments
+        )
+        os.makedirs(self._request.scratch, 0o700, exist_ok=True)
         command = self._command()
         began = clock.now()
-        folder = self._worker.folder_of(self.request.task)
+        folder = self._worker.folder_of(self._request.task)
         with (
             tempfile.TemporaryFile(dir=folder) as stdin,
             open(self._log, "wb", opener=_private) as stdout,
@@ -89,20 +109,20 @@ class Launcher:
             stdin.write(command.stdin.encode(errors="replace"))
             stdin.seek(0)
             streams = (stdin, stdout, stderr)
-            with agent_process.running(command, self.request.worktree, folder, streams) as child:
-                stopped = self._wait(child, look)
+            with agent_process.running(command, self._request.worktree, folder, streams) as child:
+                stopped = self._wait(child, may_go_on)
                 status = child.poll()
         duration = max(clock.now() - began, 0)
         return Ended(ending=self.finish(status), stopped=stopped, duration=duration)
 
     def _command(self) -> Command:
-        request = self.request
+        request = self._request
         if self._client != COMMAND:
             return headless.command(self._client, request)
         env = headless.environment(request.env, request.agent, request.task)
         return Command(self._worker.options.command, env, request.prompt)
 
-    def _wait(self, child: subprocess.Popen[bytes], look: Callable[[Usage], bool]) -> str | None:
+    def _wait(self, child: subprocess.Popen[bytes], may_go_on: MayGoOn) -> Stop | None:
         """Wait for the agent to end, or return the reason to stop it."""
         deadline = time.monotonic() + self._worker.options.timeout / clock.SECOND
         next_look = time.monotonic() + _LOOK_SECONDS
@@ -116,9 +136,9 @@ class Launcher:
                 return "timeout"
             if time.monotonic() >= next_look:
                 so_far = self._read(None)
-                if so_far.outcome in TURNED_AWAY:
+                if so_far.outcome in _UNAVAILABLE:
                     return None  # it only waits to try again
-                if not look(usage_of(so_far)):
+                if not may_go_on(_usage_of(so_far)):
                     return "task moved"
                 next_look = time.monotonic() + _LOOK_SECONDS
 
@@ -133,7 +153,7 @@ class Launcher:
         return ending
 
     def tidy(self) -> None:
-        shutil.rmtree(self.request.scratch, ignore_errors=True)
+        shutil.rmtree(self._request.scratch, ignore_errors=True)
 
     def _read(self, status: int | None) -> Ending:
         most = _READ_OF_COMMAND if self._client == COMMAND else _READ
@@ -141,7 +161,7 @@ class Launcher:
         if self._client == COMMAND:
             ending = _ending_of_command(output)
         else:
-            ending = headless.read(self._client, self.request, output)
+            ending = headless.read(self._client, self._request, output)
         # Without hooks, only this shows that the agent was given tainted text.
         return ending._replace(external=ending.external or taint.TAG in output.stdout)
 

@@ -16,7 +16,7 @@ from gitmesh.work.options import Options
 
 MOST_LAUNCHES = 10  # of one task, until a person acts on it
 _MOST_IN_A_ROW = 3  # of the failures that say more of this computer than of a task
-_FIRST_REST = 15 * 60  # seconds; it doubles each time that a client is turned away again
+_FIRST_REST = 15 * 60  # seconds; it doubles each time that a client is unavailable again
 _LONGEST_REST = 4 * 60 * 60
 
 
@@ -44,7 +44,7 @@ class Limits:
         self._lock = threading.Lock()
         self._quick_failures: set[str] = set()
         self._faults = 0
-        self._rests: dict[str, int] = {}  # by client: how often in a row it was turned away
+        self._rests: dict[str, int] = {}  # by client: how often in a row it was unavailable
         self._resting_until: dict[str, float] = {}
         self._halt: str | None = None
 
@@ -64,15 +64,15 @@ class Limits:
         with self._lock:
             self.spent = usage.total([self.spent, used])
 
-    def note_unmeasured(self, client: str, used: Usage) -> None:
-        """Halt if a launch has left a budget blind: any number of such launches would fit it."""
+    def halt_if_unmeasured(self, client: str, used: Usage) -> None:
+        """Halt if a launch gave no figure for a budget, which could then never be reached."""
         if self._options.max_cost and used.cost_usd is None:
             self._halt = f"--max-cost cannot be kept: a launch of {client} reported no cost"
         if self._options.max_tokens and used.tokens is None:
             self._halt = f"--max-tokens cannot be kept: a launch of {client} reported no tokens"
 
     def note_quick_failure(self, what: str, reason: str) -> None:
-        """Count a failure that came at once. `what` is a launch or a task, and counts once."""
+        """Count a failure that came at once. `what` is a launch or a task, and each counts once."""
         with self._lock:
             self._quick_failures.add(what)
             if len(self._quick_failures) >= _MOST_IN_A_ROW:

@@ -16,10 +16,9 @@ from gitmesh.domain.identity import agents
 from gitmesh.domain.tasks import targets, tasks
 from gitmesh.errors import Conflict, MeshError, Unreachable
 from gitmesh.gate import Gate
-from gitmesh.work import choosing, epics, preflight, recovering, report, taking
+from gitmesh.work import choosing, epics, preflight, recovering, report, steps, taking
 from gitmesh.work.assignments import Assignment
 from gitmesh.work.choosing import Candidate
-from gitmesh.work.job import Job
 from gitmesh.work.lander import Lander
 from gitmesh.work.options import Options
 from gitmesh.work.worker import Interrupted, Worker
@@ -37,7 +36,7 @@ def work(
 ) -> Worked:
     gate.warns_if_behind = False
     with gate.read() as tx:
-        preflight.settle(tx, options)
+        preflight.complete_options(tx, options)
     worker = Worker(gate, options, on_event)
     if not dry_run:
         recovering.clear_up_after_kills(worker)
@@ -69,6 +68,8 @@ def _stopping_as_on_ctrl_c() -> Iterator[None]:
 
 
 class _Loop:
+    """Runs in the main thread. Each task, and each landing, gets a thread of its own."""
+
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
         self.lander = Lander(worker)
@@ -77,8 +78,8 @@ class _Loop:
         self._running: dict[Future[None], Assignment] = {}
         self._landing: Future[None] | None = None
         self._threads = ThreadPoolExecutor(worker.options.jobs + 1)
-        self._left_alone: set[str] = set()  # tasks that met a fault, until the next pause
-        self._is_resting = False
+        self._left_alone: set[str] = set()  # tasks that met a fault, until the loop next waits
+        self._has_said_waiting = False
         self.outage: str | None = None  # why the last look for tasks failed
         self._retries = list(_RETRY_SECONDS)
         with worker.reading() as tx:
@@ -93,7 +94,7 @@ class _Loop:
                 if self._under_way():
                     self._wait_for_any()
                 elif self.worker.options.watch and not self.worker.limits.why_halted:
-                    self._rest()
+                    self._wait_for_tasks()
                 elif self.outage and self._retries:
                     self.worker.interrupted.wait(self._retries.pop(0))
                     self._left_alone.clear()
@@ -116,8 +117,8 @@ class _Loop:
         return [*self._running, *filter(None, [self._landing])]
 
     def _wait_for_any(self) -> None:
-        """Wait until a task is put down or a landing ends, or it is time to look for new tasks."""
-        self._is_resting = False
+        """Wait until a task or a landing ends, or it is time to look for new tasks."""
+        self._has_said_waiting = False
         finished, _ = wait(self._under_way(), self._poll_seconds, FIRST_COMPLETED)
         for future in finished:
             if future is self._landing:
@@ -125,10 +126,10 @@ class _Loop:
             self._running.pop(future, None)
             future.result()
 
-    def _rest(self) -> None:
-        if not self._is_resting:
+    def _wait_for_tasks(self) -> None:
+        if not self._has_said_waiting:
             self.worker.tell(None, "waiting", "nothing to take now; Ctrl-C stops")
-        self._is_resting = True
+        self._has_said_waiting = True
         self.worker.interrupted.wait(self._poll_seconds)
         self._left_alone.clear()
 
@@ -176,20 +177,21 @@ class _Loop:
                 self.worker.tell(
                     assignment.task, "taken", titles[assignment.task], client=assignment.client
                 )
-                self._running[self._threads.submit(self._do, assignment)] = assignment
+                self._running[self._threads.submit(self._work_on, assignment)] = assignment
                 assignments.remove(assignment)
             return bool(assignments)
         finally:
             for assignment in assignments:
-                assignment.let_go()
+                assignment.unlock()
 
     def _take(self) -> Iterator[Assignment]:
+        """Begin a hold on as many tasks as there is room for."""
         room = self._room()
         busy = Counter(each.client for each in self._running.values())
         passed_over = self._left_alone.union(each.task for each in self._running.values())
         while room:
             with self.worker.reading() as tx:
-                chosen = self._next(tx, passed_over, busy)
+                chosen = self._choose(tx, passed_over, busy)
             if chosen is None:
                 return
             candidate, client = chosen
@@ -202,7 +204,7 @@ class _Loop:
                 busy[client] += 1
                 room -= 1
 
-    def _next(
+    def _choose(
         self, tx: Tx, passed_over: set[str], busy: Counter[str]
     ) -> tuple[Candidate, str] | None:
         """Return the next task, with the client that began it, or else the least busy one."""
@@ -219,7 +221,7 @@ class _Loop:
                 return candidate, min(available, key=busy.__getitem__)
         return None
 
-    def _do(self, assignment: Assignment) -> None:
+    def _work_on(self, assignment: Assignment) -> None:
         """Work on one task, in its thread."""
         task = assignment.task
         try:
@@ -228,7 +230,7 @@ class _Loop:
             if is_epic:
                 epics.verify(self.worker, assignment)
             else:
-                Job(self.worker, assignment).run()
+                steps.work_on(self.worker, assignment)
             self.worker.publish()
         except Interrupted:
             self.worker.tell(task, "stopped", "interrupted; the next `mesh work` goes on with it")
@@ -236,4 +238,4 @@ class _Loop:
             self._left_alone.add(task)
             self.worker.tell(task, "stopped", str(error))
         finally:
-            assignment.let_go()
+            assignment.unlock()

@@ -12,9 +12,9 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.tasks import targets, tasks
 from gitmesh.errors import Invalid, NotFound
 from gitmesh.flows import check_command, checking, shell
+from gitmesh.flows.landing import destinations
 from gitmesh.git import linked_worktrees, task_branches
 from gitmesh.git.repo import GitError, Repo
-from gitmesh.work import worktrees
 from gitmesh.work.options import COMMAND, Options, arguments_of
 from gitmesh.work.worker import Worker
 
@@ -22,7 +22,7 @@ _MOST_JOBS = 64
 _TRIAL_SECONDS = 3  # a check that still runs by then has started
 
 
-def settle(tx: Tx, options: Options) -> None:
+def complete_options(tx: Tx, options: Options) -> None:
     """Refuse options that cannot work, and fill in the tasks, the clients and the check."""
     _require_numbers(options)
     options.tasks = [tasks.find(tx, typed).id for typed in options.tasks]
@@ -103,7 +103,7 @@ def try_setup_and_check(worker: Worker) -> None:
     The check may fail there: making it pass may be the very work. git must be able to commit.
     """
     with worker.reading() as tx:
-        base = worktrees.target_tip(tx)
+        base = destinations.tip(tx)
         settings = tx.config
     with linked_worktrees.scratch(worker.repo, base) as scratch:
         _require_commit(scratch)

@@ -6,8 +6,8 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.reviews import landings
 from gitmesh.domain.tasks import dependencies, targets, tasks
 from gitmesh.domain.tasks.tasks import Task
+from gitmesh.flows.landing import destinations
 from gitmesh.git import refs
-from gitmesh.work import worktrees
 
 
 def of_task(tx: Tx, task: Task) -> list[Task]:
@@ -33,7 +33,7 @@ def why_missing(tx: Tx, task: Task) -> str | None:
     if not needed:
         return None
     target = targets.require(tx)
-    base = worktrees.target_tip(tx)
+    base = destinations.tip(tx)
     for other in needed:
         if other.status == "dropped":
             remedy = f"`mesh task update {task.id} --not-after {other.id}` goes on without it"

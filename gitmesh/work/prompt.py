@@ -18,7 +18,7 @@ from gitmesh.views import brief, capsule, lines
 from gitmesh.work import vouching
 
 QUESTION = "QUESTION:"
-_EVIDENCE_KEPT = 8000  # characters
+_QUOTED_KEPT = 8000  # characters
 _ANSWERS_KEPT = 10
 
 _HEAD = """\
@@ -42,7 +42,7 @@ asks for what you need. `mesh task update {task} --block "your question"` does t
 
 
 class Situation(Struct):
-    """What a prompt says besides that which the mesh holds."""
+    """What a prompt says that is not in the mesh."""
 
     commands: list[str]  # that must pass
     conflicts: list[str]  # files in which a merge has left markers
@@ -67,7 +67,7 @@ def build(tx: Tx, task: Task, situation: Situation) -> str:
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def has_tainted_orders(tx: Tx, task: Task) -> bool:
+def has_tainted_instructions(tx: Tx, task: Task) -> bool:
     """Say whether the prompt will have tainted words, which a person has accepted."""
     if any(task.is_tainted(field) for field in ("title", "description", "verify")):
         return True
@@ -78,11 +78,11 @@ def has_tainted_orders(tx: Tx, task: Task) -> bool:
     )
 
 
-def _evidence(tx: Tx, words: str, tainted: bool) -> str:
+def _quoted(tx: Tx, words: str, tainted: bool) -> str:
     """Quote words so that no line of them can pass for ours, or open a tag."""
     if tainted and not tx.actor.tainted:
         return f"> {taint.WITHHELD}"
-    safe = re.sub(r"<(?=[\w/!?|])", r"\\u003c", text.plain(words[:_EVIDENCE_KEPT]))
+    safe = re.sub(r"<(?=[\w/!?|])", r"\\u003c", text.plain(words[:_QUOTED_KEPT]))
     return "\n".join(f"> {line}" for line in safe.strip("\n").split("\n"))
 
 
@@ -95,7 +95,7 @@ def _ancestors(tx: Tx, task: Task) -> list[str]:
                 if authors.is_vouched(tx, author):
                     found.append(text.plain(words))
                 else:
-                    found.append(_evidence(tx, words, author["tainted"]))
+                    found.append(_quoted(tx, words, author["tainted"]))
     return found
 
 
@@ -106,7 +106,7 @@ def _comment(tx: Tx, comment: Comment, what: str) -> str:
     speaker = f"as reported by {name}"
     if comment.source != "decided" and actors.is_person(comment.by):
         speaker = "as observed by a program"
-    return f"## {what}, {speaker}\n\n{_evidence(tx, comment.text, comment.tainted)}"
+    return f"## {what}, {speaker}\n\n{_quoted(tx, comment.text, comment.tainted)}"
 
 
 def _answers(tx: Tx, task: Task) -> list[str]:
@@ -124,7 +124,7 @@ def _answers(tx: Tx, task: Task) -> list[str]:
 def _question(tx: Tx, answer: Comment) -> str:
     for update in reversed(kinds.TASK_UPDATED.among(queries.records_of(tx.db, answer.task))):
         if update.clock < answer.clock and (reason := update.body.get("blocked")):
-            return f"## The task was blocked\n\n{_evidence(tx, reason, update.tainted)}"
+            return f"## The task was blocked\n\n{_quoted(tx, reason, update.tainted)}"
     return ""
 
 
@@ -161,7 +161,7 @@ def _last_failure(tx: Tx, task: Task) -> str:
     attempt = attempts.get(tx, judged[-1].attempt_id) if judged else None
     if attempt is None:
         return ""
-    said = _evidence(tx, f"{attempt.text}\n{attempt.output or ''}", attempt.tainted)
+    said = _quoted(tx, f"{attempt.text}\n{attempt.output or ''}", attempt.tainted)
     return f"## The last try failed. Find the cause, and do not repeat it\n\n{said}"
 
 

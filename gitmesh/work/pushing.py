@@ -8,30 +8,36 @@ from gitmesh import text
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.tasks import submissions, targets, tasks
 from gitmesh.errors import Conflict, MeshError
+from gitmesh.flows.landing import destinations
 from gitmesh.git import branches, lfs, refs, task_branches
 from gitmesh.git.network import Link
 from gitmesh.records import clock
 from gitmesh.store import mark_keys
-from gitmesh.work import earlier_work, worktrees
-from gitmesh.work.worktrees import Worktree
 
 
-def push_branch(tx: Tx, task: str, place: Worktree) -> None:
-    """In a shared mesh, push a task's branch if it has work, so that others can fetch that."""
-    remote = earlier_work.remote_for_branches(tx)
-    revision = targets.local_tip(tx, place.branch)
-    if remote is None or revision is None or revision in targets.remote_tips(tx, place.branch):
+def remote_for_branches(tx: Tx) -> str | None:
+    """Return the remote to which a shared mesh's workers push their branches."""
+    if tx.store.remote is None:
+        return None
+    return targets.require(tx).remote or tx.store.remote
+
+
+def push_branch(tx: Tx, task: str, branch: str) -> None:
+    """In a shared mesh, push a task's branch if it has work. `tx` is in the task's worktree."""
+    remote = remote_for_branches(tx)
+    revision = targets.local_tip(tx, branch)
+    if remote is None or revision is None or revision in targets.remote_tips(tx, branch):
         return
-    if refs.is_ancestor(tx.repo, revision, worktrees.target_tip(tx)):
+    if refs.is_ancestor(tx.repo, revision, destinations.tip(tx)):
         return
-    _refuse_protected_files(tx, task, place, revision)
-    _upload_large_files(tx, remote, place, revision)
+    _refuse_protected_files(tx, task, branch, revision)
+    _upload_large_files(tx, remote, revision)
     link = Link(tx.repo, remote, tx.config.timeout(in_hook=False))
-    for reason in link.push({f"refs/heads/{place.branch}": revision}).rejected.values():
-        message = f"{remote} refuses branch {text.word(place.branch)}: {text.one_line(reason, 200)}"
-        raise Conflict(message, f"if it has others' commits, merge them in {place.path}")
-    task_branches.note_pushed(tx.repo, remote, place.branch, revision)
-    tx.marks.set(mark_keys.pushed_by_worker(place.branch), revision)
+    for reason in link.push({f"refs/heads/{branch}": revision}).rejected.values():
+        message = f"{remote} refuses branch {text.word(branch)}: {text.one_line(reason, 200)}"
+        raise Conflict(message, f"if it has others' commits, merge them in {tx.repo.root}")
+    task_branches.note_pushed(tx.repo, remote, branch, revision)
+    tx.marks.set(mark_keys.pushed_by_worker(branch), revision)
 
 
 def delete_landed_branch(tx: Tx, task: str, branch: str, revision: str) -> None:
@@ -51,17 +57,17 @@ def delete_landed_branch(tx: Tx, task: str, branch: str, revision: str) -> None:
             refs.discard(tx.repo, f"refs/remotes/{target.remote}/{branch}", expected=revision)
 
 
-def _upload_large_files(tx: Tx, remote: str, place: Worktree, revision: str) -> None:
+def _upload_large_files(tx: Tx, remote: str, revision: str) -> None:
     link = Link(tx.repo, remote, tx.config.land_timeout / clock.SECOND)
     if failure := lfs.upload(link, revision):
         masked, _ = text.mask(failure)
         message = f"its branch is not pushed, as {text.one_line(masked, 300)}"
-        raise Conflict(message, f"`git lfs push {remote} HEAD` in {place.path} says more")
+        raise Conflict(message, f"`git lfs push {remote} HEAD` in {tx.repo.root} says more")
 
 
-def _refuse_protected_files(tx: Tx, task: str, place: Worktree, revision: str) -> None:
-    """The worker commits no protected file, but an agent can."""
-    public = [worktrees.target_tip(tx), *targets.remote_tips(tx, place.branch)]
+def _refuse_protected_files(tx: Tx, task: str, branch: str, revision: str) -> None:
+    """Refuse to push protected files. The worker commits none, but an agent can."""
+    public = [destinations.tip(tx), *targets.remote_tips(tx, branch)]
     public += [
         each.revision
         for each in submissions.of_task(tx, task)
@@ -70,4 +76,4 @@ def _refuse_protected_files(tx: Tx, task: str, place: Worktree, revision: str) -
     touched = task_branches.paths_touched(tx.repo, revision, beyond=public)
     if protected := list(filter(tx.config.is_protected, touched)):
         message = f"its branch is not pushed, as its commits have {text.some(protected)}"
-        raise Conflict(message, f"take that out of them in {place.path}, or push it yourself")
+        raise Conflict(message, f"take that out of them in {tx.repo.root}, or push it yourself")

@@ -47,7 +47,7 @@ def of_work(
             if described["status"] == "review":
                 described["reason"] = reasons.get(task)
             elif described["status"] in ("open", "active"):
-                described["reason"] = worker.last_words.get(task)
+                described["reason"] = worker.why_left.get(task)
             worked.append(described)
         for candidate in choosing.candidates(tx, worker.options, but=taken):
             reason = candidate.why_not or reasons.get(candidate.task.id)

@@ -9,8 +9,9 @@ from gitmesh.domain.reviews import trailers
 from gitmesh.domain.tasks import submissions
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
+from gitmesh.flows.landing import destinations
 from gitmesh.git import branches, landing, refs
-from gitmesh.work import vouching, worktrees
+from gitmesh.work import vouching
 
 _COMMITS_READ = 5000  # of one submission
 
@@ -43,8 +44,8 @@ def why_review_is_needed(tx: Tx, task: Task, submission: Submission) -> str | No
 
 
 def _other_tasks_closed(tx: Tx, task: Task, submission: Submission) -> list[str]:
-    """An agent can write a trailer, which would close a task that no check has seen."""
-    beyond = [worktrees.target_tip(tx)]
+    """List the other tasks that an agent's trailers would close with no check."""
+    beyond = [destinations.tip(tx)]
     found = branches.messages(tx.repo, [submission.revision], beyond=beyond, most=_COMMITS_READ)
     named = text.several([name for each in found for name in trailers.tasks_named(each.text)])
     return [name for name in named if name != task.id]

@@ -1,4 +1,4 @@
-"""Whether a task that a person had kept from agents was given back to them by somebody trusted.
+"""Whether it was a trusted person who reopened a task, or gave one that was for people to agents.
 
 A task that was closed, or was for people, still has the person's words. Without this, whoever can
 push could have them carried out.

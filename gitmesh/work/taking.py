@@ -14,8 +14,9 @@ from gitmesh.domain.identity.agents import Agent
 from gitmesh.domain.tasks import hold_ops, tasks
 from gitmesh.errors import Conflict, Unreachable
 from gitmesh.flows import sync
+from gitmesh.flows.landing import destinations
 from gitmesh.git import refs
-from gitmesh.work import assignments, choosing, earlier_work, recovering, worktrees
+from gitmesh.work import assignments, choosing, earlier_work, recovering
 from gitmesh.work.assignments import Assignment
 from gitmesh.work.choosing import Candidate
 from gitmesh.work.worker import Worker
@@ -34,7 +35,7 @@ def take(worker: Worker, candidate: Candidate, client: str) -> Assignment:
             _fetch_offered_work(worker, candidate.offer)
         worker.write(lambda tx: _begin(tx, worker, assignment))
     except BaseException:
-        assignment.let_go()
+        assignment.unlock()
         raise
     return assignment
 
@@ -52,7 +53,9 @@ def _fetch_offered_work(worker: Worker, offer: Handoff) -> None:
         return
     if worker.is_shared and offer.snapshot:
         with suppress(Unreachable):
-            worker.use(lambda gate: sync.connect(gate).fetch_snapshot(snapshots.ref_of(offer.id)))
+            worker.with_gate(
+                lambda gate: sync.connect(gate).fetch_snapshot(snapshots.ref_of(offer.id))
+            )
     else:
         with worker.reading() as tx:
             earlier_work.fetch(tx, earlier_work.of_offer(tx, offer))
@@ -62,13 +65,13 @@ def _fetch_offered_work(worker: Worker, offer: Handoff) -> None:
 
 
 def _begin(tx: Tx, worker: Worker, assignment: Assignment) -> None:
-    # It is judged again, since another process may have written between the look and the lock.
-    candidate = choosing.judge(tx, worker.options, tasks.find(tx, assignment.task))
+    # Ask again: another process may have written since the task was chosen.
+    candidate = choosing.assess(tx, worker.options, tasks.find(tx, assignment.task))
     if candidate.why_not:
         raise Conflict(candidate.why_not, f"`mesh show {assignment.task}` shows it")
     task = candidate.task
     agent = _lock_free_agent(tx, assignment, preferred=task.owner)
-    base = worktrees.target_tip(tx)
+    base = destinations.tip(tx)
     _withdraw_own_offers(tx, task.id)
     tx.actor = Actor(agent.id, agent.name)  # its execution begins later, in the worktree
     assignment.agent = agent.id

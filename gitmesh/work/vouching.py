@@ -1,4 +1,4 @@
-"""Whose words may be an agent's orders, and which verify commands may be run.
+"""Whose words may be an agent's instructions, and which verify commands may be run.
 
 The right to push is not enough. A person must have written or accepted the words, on this computer
 or on one in `trust.listed`.
@@ -18,8 +18,8 @@ from gitmesh.records.envelope import PURGED, AnyRecord
 from gitmesh.store import queries
 from gitmesh.store.trust import computer_id
 
-MOST_GENERATIONS = 2  # of agents' own tasks, each made while working on the one before
-_ORDERS = ("title", "description")
+_MOST_DEPTH = 2  # of agents' own tasks, each made while working on the one before
+_INSTRUCTIONS = ("title", "description")
 
 
 def is_by_listed_person(tx: Tx, record: AnyRecord) -> bool:
@@ -28,7 +28,7 @@ def is_by_listed_person(tx: Tx, record: AnyRecord) -> bool:
 
 
 def is_persons_own(tx: Tx, comment: Comment) -> bool:
-    """Say whether a comment, such as an answer or a review, may be an order."""
+    """Say whether a comment, such as an answer or a review, may be an instruction."""
     is_decided = comment.source == "decided" and actors.is_person(comment.by)
     return is_decided and not comment.tainted and computers.is_listed(tx, comment.computer)
 
@@ -47,19 +47,19 @@ def is_agents_own(tx: Tx, task: Task) -> bool:
 
 
 def _unvouched(tx: Tx, task: Task) -> list[str]:
-    written = [field for field in _ORDERS if field in task.authors]
+    written = [field for field in _INSTRUCTIONS if field in task.authors]
     return [field for field in written if not authors.is_vouched(tx, task.authors[field])]
 
 
-def why_not_orders(tx: Tx, task: Task) -> str | None:
+def why_not_instructions(tx: Tx, task: Task) -> str | None:
     """Say why a task's title and description may not be given to an agent, if that is so."""
     fields = _unvouched(tx, task)
     for field in fields:
         author = task.authors[field]
         if not (tx.config.work_from_agents and _is_by_own_agent(tx, author)):
             return f"its {field} {_origin(tx, author)}; {_how_to_vouch(task, author)}"
-    if fields and _generation(tx, task) > MOST_GENERATIONS:
-        depth = f"agents' own tasks go only {MOST_GENERATIONS} deep"
+    if fields and _depth(tx, task) > _MOST_DEPTH:
+        depth = f"agents' own tasks go only {_MOST_DEPTH} deep"
         return f"{depth}; {how_to_accept(task)}"
     return None
 
@@ -110,11 +110,14 @@ def _is_by_own_agent(tx: Tx, author: Author) -> bool:
     )
 
 
-def _generation(tx: Tx, task: Task) -> int:
-    """Count the agents' own tasks that lead to this one, itself included, up to one too many."""
+def _depth(tx: Tx, task: Task) -> int:
+    """Count the chain of agents' own tasks that ends in this one, each made during the one before.
+
+    It stops counting just past the limit.
+    """
     count = 0
     current: Task | None = task
-    while current and is_agents_own(tx, current) and count <= MOST_GENERATIONS:
+    while current and is_agents_own(tx, current) and count <= _MOST_DEPTH:
         count += 1
         hold = holds.last_begun_by(tx, current.by, before=current.clock)
         current = tasks.get(tx, hold.task) if hold else None

@@ -31,6 +31,8 @@ class Interrupted(Exception):
 
 
 class Worker:
+    """One running `mesh work`. Its threads share it."""
+
     def __init__(
         self, gate: Gate, options: Options, on_event: Callable[[WorkEvent], None] | None
     ) -> None:
@@ -42,9 +44,9 @@ class Worker:
         self.limits = Limits(options)
         self.interrupted = threading.Event()
         self._on_event = on_event
-        self._telling = threading.Lock()
+        self._event_lock = threading.Lock()
         self._warned: set[str] = set()
-        self.last_words: dict[str, str] = {}  # by task: what was said when it was put down
+        self.why_left: dict[str, str] = {}  # by task: why the worker left it unfinished
 
     def stop_if_interrupted(self) -> None:
         if self.interrupted.is_set():
@@ -61,9 +63,10 @@ class Worker:
         gate.is_cancelled = self.interrupted.is_set
         return gate
 
-    def use(
+    def with_gate(
         self, steps: Callable[[Gate], T], checkout: Repo | None = None, agent: str | None = None
     ) -> T:
+        """Run steps with a new gate, and pass on its warnings."""
         gate = self.gate(checkout, agent)
         try:
             return gate.guarded(lambda: steps(gate))
@@ -89,7 +92,7 @@ class Worker:
             gate.store.wrote = False  # the worker publishes, and wants no background sync
             return result
 
-        return self.use(steps, checkout, agent)
+        return self.with_gate(steps, checkout, agent)
 
     def fetch(self, *, with_target: bool) -> None:
         """Get other computers' records, if the mesh is shared, and notice what has landed."""
@@ -102,14 +105,14 @@ class Worker:
             gate.notice_landings()
             gate.store.wrote = False
 
-        self.use(steps)
+        self.with_gate(steps)
 
     def publish(self) -> None:
         if self.is_shared:
-            self.use(lambda gate: sync.publish(gate, sync.connect(gate)))
+            self.with_gate(lambda gate: sync.publish(gate, sync.connect(gate)))
 
     def sync_if_possible(self) -> None:
-        """Fetch and publish. What cannot leave now is kept, and leaves with the next that can."""
+        """Fetch and publish, or warn that the remote is unreachable. A later sync catches up."""
         try:
             self.fetch(with_target=False)
             self.publish()
@@ -132,7 +135,7 @@ class Worker:
     ) -> None:
         masked, _ = text.mask(detail)
         if task and step in ("stopped", "offered", "relay", "sent back"):
-            self.last_words[task] = text.one_line(masked)
+            self.why_left[task] = text.one_line(masked)
         if self._on_event is None:
             return
         event: WorkEvent = {
@@ -143,7 +146,7 @@ class Worker:
             "detail": text.one_line(masked),
             "tokens": used.tokens if used else None,
         }
-        with self._telling:
+        with self._event_lock:
             self._on_event(event)
 
     def warn(self, warning: str) -> None:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 from itertools import count
 
-from gitmesh import files, text
+from gitmesh import files
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.identity import checkouts, computers, worker_agents
+from gitmesh.domain.identity import checkouts, worker_agents
 from gitmesh.domain.memory import launches
 from gitmesh.domain.tasks import submissions, targets
 from gitmesh.errors import Conflict
-from gitmesh.flows.landing import destination
-from gitmesh.git import linked_worktrees, refs, task_branches, worktree
+from gitmesh.flows.landing import destinations
+from gitmesh.git import linked_worktrees, refs, task_branches
 from gitmesh.git.repo import Repo
 from gitmesh.structs import Struct
 from gitmesh.work import earlier_work
-from gitmesh.work.earlier_work import Work
+from gitmesh.work.earlier_work import EarlierWork
 
 _FOLDER = "gitmesh/worktrees"
 _SET_UP = "mesh-set-up"  # a file in a worktree's git directory
@@ -38,11 +38,6 @@ class Worktree(Struct):
         files.replace(f"{self.repo.git_dir}/{_SET_UP}", b"")
 
 
-def target_tip(tx: Tx) -> str:
-    """Return the commit on which work begins: the one on which a landing would put it."""
-    return destination.find(tx).tip
-
-
 def every(repo: Repo) -> dict[str, Repo]:
     """Return the worktrees that workers have made in this clone, by their tasks."""
     found = {}
@@ -62,7 +57,7 @@ def _new_path(tx: Tx, task: str) -> str:
 
 def open_for(tx: Tx, task: str) -> Worktree:
     """Return a task's worktree, with whatever was last done on it elsewhere."""
-    earlier = _usable(tx, earlier_work.latest(tx, task))
+    earlier = earlier_work.to_build_on(tx, task)
     existing = every(tx.repo).get(task)
     if existing and task_branches.is_half_made(existing):
         task_branches.discard_half_made(existing)
@@ -73,25 +68,8 @@ def open_for(tx: Tx, task: str) -> Worktree:
         task_branches.clear_stale_locks(existing)
         made = Worktree(repo=existing, branch=_branch_of(tx, task, existing))
     if earlier and earlier.checkout != checkouts.id_of(tx, made.repo):
-        _bring(made, earlier, is_new=existing is None)
+        earlier_work.apply(made.repo, earlier, is_new=existing is None)
     return made
-
-
-def _usable(tx: Tx, work: Work | None) -> Work | None:
-    """Return earlier work if it may be built on, since the check will run it, and fetch it."""
-    if work is None:
-        return None
-    if not computers.is_listed(tx, work.computer):
-        name = text.word(computers.name_of(tx, work.computer))
-        tx.warn(f"the work from {name} is left aside: {work.computer} is not in trust.listed")
-        return None
-    earlier_work.fetch(tx, work)
-    if work.snapshot and refs.commit(tx.repo, work.snapshot):
-        work.revision = refs.commit(tx.repo, f"{work.snapshot}^")
-    elif work.revision and not refs.commit(tx.repo, work.revision):
-        message = f"its work so far is commit {work.revision[:12]}, which this clone cannot fetch"
-        raise Conflict(message, "push that commit where it was made")
-    return work
 
 
 def _branch_of(tx: Tx, task: str, existing: Repo) -> str:
@@ -106,24 +84,24 @@ def _branch_of(tx: Tx, task: str, existing: Repo) -> str:
     return branch
 
 
-def _make(tx: Tx, task: str, earlier: Work | None) -> Worktree:
+def _make(tx: Tx, task: str, earlier: EarlierWork | None) -> Worktree:
     path = _new_path(tx, task)
     task_branches.forget_missing(tx.repo, path)
     branch = _own_branch(tx, task, earlier) or _new_branch(tx, task)
     start = None
     if targets.local_tip(tx, branch) is None:
-        start = earlier.revision if earlier and earlier.revision else target_tip(tx)
+        start = earlier.revision if earlier and earlier.revision else destinations.tip(tx)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     repo = linked_worktrees.add(tx.repo, path, branch=branch, start=start)
     return Worktree(repo=repo, branch=branch)
 
 
-def _own_branch(tx: Tx, task: str, earlier: Work | None) -> str | None:
+def _own_branch(tx: Tx, task: str, earlier: EarlierWork | None) -> str | None:
     """Return the branch of a task's earlier work, if the worker may commit on it."""
     if earlier is None or earlier.branch is None or not refs.is_branch_name(earlier.branch):
         return None
     branch = earlier.branch
-    if earlier.is_handed_over and not branch.startswith(task_branches.name_for(task)):
+    if earlier.is_handed_over and not task_branches.is_named_for(task, branch):
         return None
     target = targets.require(tx)
     checked_out = [refs.head(checkout)[0] for checkout in tx.repo.worktrees()]
@@ -143,16 +121,3 @@ def _new_branch(tx: Tx, task: str) -> str:
     if name not in used:
         return name
     return next(each for each in numbered if each not in used)
-
-
-def _bring(made: Worktree, earlier: Work, *, is_new: bool) -> None:
-    """Add what was done elsewhere: its commits, and then what it had not committed."""
-    from gitmesh.git import snapshot  # this imports pygit2
-
-    repo = made.repo
-    if earlier.revision and not refs.contains(repo, earlier.revision):
-        task_branches.merge(repo, earlier.revision, "Merge the task's earlier work")
-    status = worktree.status(repo)
-    has_tracked_changes = bool(status.changed.keys() - status.untracked)
-    if earlier.snapshot and status.revision and (is_new or not has_tracked_changes):
-        snapshot.apply(repo, status.revision, earlier.snapshot)

@@ -52,7 +52,9 @@ def test_process_substitution_is_no_failed_attempt(repo):
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_an_inner_make_keeps_its_jobs(repo):
     # Each job ends only once the other has begun.
-    job = "touch $@.on; for n in `seq 300`; do [ -e a.on -a -e b.on ] && exit; sleep .1; done; false"
+    job = (
+        "touch $@.on; for n in `seq 300`; do [ -e a.on -a -e b.on ] && exit; sleep .1; done; false"
+    )
     repo.write({"Makefile": f"all:\n\t+mesh run -- $(MAKE) a b\na b:\n\t@{job}\n"})
     assert "jobserver" not in repo.run("make", "-j2").stderr
 

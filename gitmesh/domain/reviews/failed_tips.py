@@ -32,17 +32,18 @@ def failures(tx: Tx, commit: str) -> list[Attempt]:
 
 
 def _is_of_the_check(tx: Tx, attempt: Attempt) -> bool:
-    """Any command may fail under `mesh run`, and most say nothing about the target."""
+    """Say whether it was the check that failed. Most commands say nothing about the target."""
     if attempt.shared:  # as `record_failure` writes it
-        if tx.config.land_check and attempt.by == tx.person.id:  # who may have corrected it
-            return _is_meant(tx, attempt.key or "")
+        # Its author may have mistyped the check, and have corrected `land.check` since.
+        if tx.config.land_check and attempt.by == tx.person.id:
+            return _is_no_typo(tx, attempt.key or "")
         return True
     if tx.config.land_check:
         return attempt.key == commands.key_of(tx.config.land_check)
     return any(f"{attempt.key} ".startswith(f"{check} ") for check in tx.config.checks_commands)
 
 
-def _is_meant(tx: Tx, key: str) -> bool:
+def _is_no_typo(tx: Tx, key: str) -> bool:
     """Say whether a check is `land.check`, or has passed here. Any other may be mistyped."""
     if tx.config.land_check and key == _check(tx, tx.config.land_check).key:
         return True
@@ -77,7 +78,7 @@ def record_failure(tx: Tx, name: str, pin: Pin, command: str, status: int, outpu
     """Record that the check failed on the tip of `name`, unless that is known or may be a typo."""
     assert pin["revision"]
     check = _check(tx, command)
-    if not _is_meant(tx, check.key):
+    if not _is_no_typo(tx, check.key):
         return
     if any(each.shared and each.key == check.key for each in failures(tx, pin["revision"])):
         return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gitmesh import paths, text
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Step, Tx
-from gitmesh.domain.identity import checkouts
+from gitmesh.domain.reviews import moved_branches
 from gitmesh.domain.tasks import submissions, targets
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.targets import Target
@@ -49,41 +49,6 @@ def _try_merge(repo: Repo, revision: str, tip: str) -> list[str] | None:
     return sorted(map(paths.canonical, found))
 
 
-def moved_to(tx: Tx, submission: Submission) -> str | None:
-    """Return the commit at which a submission's branch stands now, if it has moved on."""
-    branch = submission.body.get("branch")
-    revision = submission.revision
-    tips = []
-    checkout = checkouts.get(tx, submission.body.get("checkout"))
-    own_tip = targets.local_tip(tx, branch) if _is_from_this_clone(tx, submission) else None
-    if own_tip:
-        tips.append(own_tip)
-    elif checkout and checkout.branch == branch and checkout.clock > submission.clock:
-        tips.append(checkout.revision or revision)
-    for tip in targets.remote_tips(tx, branch):
-        if tip != revision and _is_later(tx, tip, submission):
-            tips.append(tip)
-    moved = [tip for tip in tips if tip != revision]
-    return moved[0] if moved else None
-
-
-def _is_from_this_clone(tx: Tx, submission: Submission) -> bool:
-    worktrees = [checkouts.id_of(tx, repo) for repo in tx.repo.worktrees()]
-    checkout = submission.body.get("checkout")
-    if checkout in worktrees:
-        return True
-    return submission.computer == tx.computer and checkouts.is_gone(tx, checkout or "")
-
-
-def _is_later(tx: Tx, tip: str, submission: Submission) -> bool:
-    """A remote's tip may as well be from before the submission, and not fetched or pushed since."""
-    if refs.is_ancestor(tx.repo, submission.revision, tip):
-        return True
-    if refs.is_ancestor(tx.repo, tip, submission.revision):
-        return False
-    return refs.committed_at(tx.repo, tip) * 1000 > submission.at
-
-
 def plan_notice(tx: Tx, task: Task, target: Target) -> Step | None:
     """Plan a message to the owner of a task in review that has stopped merging. It is sent once."""
     submission = submissions.current(tx, task)
@@ -92,7 +57,7 @@ def plan_notice(tx: Tx, task: Task, target: Target) -> Step | None:
     if tx.session.has(_notice_id(submission)):
         return None
     files = conflicts(tx, submission.revision, target)
-    if not files or moved_to(tx, submission):
+    if not files or moved_branches.moved_to(tx, submission):
         return None
     return partial(_send_notice, task=task, submission=submission, target=target, files=files)
 

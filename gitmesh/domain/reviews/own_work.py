@@ -68,7 +68,7 @@ def stacked_on(tx: Tx, task: Task, repo: Repo, base: str, tip: str) -> str | Non
 
 
 def _is_on_another_branch(tx: Tx, task: Task, repo: Repo, commit: str) -> bool:
-    """Say whether another task's branch has a commit. Work from before a start may be one's own."""
+    """Say whether another branch has a commit. If none has, it is this task's early work."""
     own_branch = task.branch or refs.head(repo)[0]
     names = [
         ref.removeprefix("refs/heads/") for ref in branches.containing(repo, commit, "refs/heads")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gitmesh import text
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
-from gitmesh.domain.reviews import merging, reviews
+from gitmesh.domain.reviews import moved_branches, reviews
 from gitmesh.domain.tasks import hold_ops, holds, submissions, tasks
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
@@ -57,7 +57,7 @@ def _refuse_own_work(tx: Tx, task: Task) -> None:
 def _approve(tx: Tx, submission: Submission) -> None:
     if tx.actor.id not in [each.by for each in submissions.approvals_of(tx, submission)]:
         tx.record(kinds.TASK_APPROVED.of(submission.task, {"revision": submission.revision}))
-    if moved_to := merging.moved_to(tx, submission):
+    if moved_to := moved_branches.moved_to(tx, submission):
         approved = submission.revision[:12]
         tx.warn(f"this approves {approved}, as submitted; the branch has moved to {moved_to[:12]}")
     if not tx.actor.is_person:

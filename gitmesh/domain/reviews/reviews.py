@@ -24,12 +24,13 @@ def describe(tx: Tx, task: Task) -> ReviewJson | None:
     """Describe the review of a task that is in review, or has been sent back."""
     if task.status != "review" and task.changes is None:
         return None
-    from gitmesh.domain.reviews import merging, verifying  # most tasks are not in review
+    # Most tasks are not in review, and need none of these.
+    from gitmesh.domain.reviews import merging, moved_branches, verifying
 
     submission = submissions.current(tx, task) or submissions.of_task(tx, task.id)[-1]
     changes = comments.get(tx, task.id, task.changes)
     approval = _best_approval(tx, submission)
-    moved_to = merging.moved_to(tx, submission)
+    moved_to = moved_branches.moved_to(tx, submission)
     target = targets.find(tx)
     conflicts = None
     if target and not changes:

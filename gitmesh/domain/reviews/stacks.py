@@ -61,7 +61,7 @@ class Stacks:
             return True
         shared = history & self.ancestry.of(other.tip)
         if shared:
-            shared -= self._foundation(other)
+            shared -= self._built_on(other)
         if not shared:
             return False
         if other.tip in history:
@@ -72,7 +72,7 @@ class Stacks:
         was_there = bool(shared & self.ancestry.of(own.start))
         return was_merged_in or was_there or (bool(shared) and other.started_at < own.started_at)
 
-    def _foundation(self, work: _Work) -> set[str]:
+    def _built_on(self, work: _Work) -> set[str]:
         """Return the commits that some work was built on, which are therefore not its own."""
         history = self.ancestry.of(work.tip)
         found = set(self.ancestry.of(work.start))

@@ -39,7 +39,7 @@ def submit_checked(tx: Tx, task: Task, summary: str | None) -> None:
 
 
 def _leave_to_worker(tx: Tx, task: Task, summary: str | None) -> ReviewedTask:
-    """Under a worker, submitting means "check me"."""
+    """Keep a launched agent's summary. Its worker submits the task, once the checks pass."""
     if task.id != tasks.current(tx):
         hold_ops.refuse_if_launched(tx, "submit another task")
     tx.marks.set(mark_keys.asked_summary(task.id), summary or "")
@@ -59,9 +59,9 @@ def _submit(tx: Tx, task: Task, summary: str | None, *, is_checked: bool) -> Rev
     if summary and summary.strip():
         body["summary"] = summary.strip()
     body["pushed"] = tx.slow_work.ask(branches.is_pushed, tx.repo, revision)
-    body["contents"] = _contents(tx, task)
+    body["contents"] = _content_digests(tx, task)
     if commit is None and not is_checked:
-        _warn(tx, task, body, target)
+        _warn_of_obstacles(tx, task, body, target)
     tx.record(kinds.TASK_SUBMITTED.of(task.id, body))
     if commit:
         landed.record(tx, task.id, commit)
@@ -119,7 +119,7 @@ def _require_change(
         )
 
 
-def _contents(tx: Tx, task: Task) -> list[str]:
+def _content_digests(tx: Tx, task: Task) -> list[str]:
     """Return the digests that stand for this commit: with the untracked files here, or without."""
     digests = [tx.content.committed_digest, tx.content.digest]
     if task.verify and (passed := verifying.current_pass(tx, task.verify)):
@@ -127,7 +127,7 @@ def _contents(tx: Tx, task: Task) -> list[str]:
     return list(dict.fromkeys(digests))
 
 
-def _warn(tx: Tx, task: Task, body: TaskSubmitted, target: Target) -> None:
+def _warn_of_obstacles(tx: Tx, task: Task, body: TaskSubmitted, target: Target) -> None:
     if tx.store.remote and not body["pushed"]:
         push = f"git push {text.word(target.remote or tx.store.remote)}"
         branch = text.word(body.get("branch", "HEAD:refs/heads/BRANCH"))

@@ -48,7 +48,7 @@ def require_pass(tx: Tx, task: Task) -> None:
         )
     if current_pass(tx, task.verify):
         return
-    why = _why_not(tx, task, task.verify)
+    why = _why_no_pass(tx, task, task.verify)
     if task.is_tainted("verify"):
         command = "its verify command"
         hint = f"`mesh show {task.id}` gives it; `mesh run -- COMMAND` records a pass"
@@ -58,7 +58,7 @@ def require_pass(tx: Tx, task: Task) -> None:
     raise Conflict(f"task {task.id} needs a current passing result for {command}: {why}", hint)
 
 
-def _why_not(tx: Tx, task: Task, verify: str) -> str:
+def _why_no_pass(tx: Tx, task: Task, verify: str) -> str:
     key = commands.key_of(verify)
     others = [result.key for result in results.latest_of_task(tx, task.id, _PASSES_READ)]
     others.append(tx.marks.get(mark_keys.masked_check(tx.actor.party)) or "")

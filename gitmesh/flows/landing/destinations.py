@@ -36,7 +36,7 @@ def pushes(tx: Tx, target: Target) -> bool:
 
 
 def find(tx: Tx, *, always_push: bool = False) -> Destination:
-    """Return the destination as last fetched. New work should start from its tip."""
+    """Return the destination as last fetched."""
     target = targets.require(tx)
     if always_push or pushes(tx, target):
         if target.remote_tip is None:
@@ -47,8 +47,13 @@ def find(tx: Tx, *, always_push: bool = False) -> Destination:
             )
         return Destination(target=target, push=True, tip=target.remote_tip)
     theirs, ours = target.tips[0], target.tips[-1]
-    tip = theirs if refs.is_ancestor(tx.repo, ours, theirs) else ours
-    return Destination(target=target, push=False, tip=tip)
+    newer = theirs if refs.is_ancestor(tx.repo, ours, theirs) else ours
+    return Destination(target=target, push=False, tip=newer)
+
+
+def tip(tx: Tx) -> str:
+    """Return the commit on which a landing would put work now. New work begins there too."""
+    return find(tx).tip
 
 
 def fetch(gate: Gate, *, always_push: bool = False) -> Destination:

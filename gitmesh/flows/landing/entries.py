@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gitmesh.domain.tasks.tasks import Task
@@ -11,7 +11,6 @@ from gitmesh.structs import Struct
 if TYPE_CHECKING:
     from gitmesh.json_types.landing import ConflictingFile, Outcome, TaskOutcome
 
-Report = Callable[[str], None]  # takes a line that says what is happening
 SENT_BACK = ("conflict", "failed")  # the outcomes with which a task returns to its owner
 
 
@@ -27,7 +26,7 @@ class Entry(Struct):
 
     task: Task
     needs: Sequence[Entry] = ()  # those that must land before it
-    squashed: Sequence[str] = ()  # its ancestors whose change the target has, without the commits
+    squashed: Sequence[str] = ()  # commits that it is built on, which land before it as copies
     outcome: Outcome | None = None
     reason: str = ""
     commit: str | None = None
@@ -88,4 +87,5 @@ def undecided(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def named(entries: Sequence[Entry]) -> str:
+    """List the entries' task ids, for a sentence."""
     return ", ".join(entry.id for entry in entries)

@@ -14,22 +14,26 @@ _TRAILER_LINE = r"[\w-]+: \S.*"
 
 def subject(task: Task) -> str:
     """Return a task's title for a commit or a pull request. Tainted words stay in the mesh."""
-    title = "" if task.is_tainted("title") else _defused(text.one_line(task.title)).lstrip("- ")
+    title = (
+        ""
+        if task.is_tainted("title")
+        else _without_trailers(text.one_line(task.title)).lstrip("- ")
+    )
     return title or f"Land task {task.id}"
 
 
 def summary(task: Task) -> str:
     if task.tainted:
         return ""
-    return _defused(text.plain(task.summary or "")).strip()
+    return _without_trailers(text.plain(task.summary or "")).strip()
 
 
 def trailer(task: Task) -> str:
     return f"{trailers.NAME}: {task.id}"
 
 
-def _defused(words: str) -> str:
-    """Keep someone's words from closing another task."""
+def _without_trailers(words: str) -> str:
+    """Take the colon out of each `Mesh-Task:`, which would close another task."""
     return re.sub(rf"(?i)({trailers.NAME})[ \t]*:", r"\1", words)
 
 

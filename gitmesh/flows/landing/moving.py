@@ -7,8 +7,8 @@ from contextlib import suppress
 from gitmesh import text
 from gitmesh.domain.tasks import targets
 from gitmesh.errors import Unreachable
-from gitmesh.flows.landing import destination as destinations
-from gitmesh.flows.landing.destination import Destination
+from gitmesh.flows.landing import destinations
+from gitmesh.flows.landing.destinations import Destination
 from gitmesh.gate import Gate
 from gitmesh.git import advancing, lfs, refs
 from gitmesh.git.network import Link
@@ -47,11 +47,11 @@ def move(gate: Gate, destination: Destination, commit: str, lock: int) -> str | 
     if refs.commit(gate.repo, target.tracking_ref) == destination.tip:
         with suppress(Unreachable):  # the remote's refspecs do not cover the target
             destinations.fetch(gate)
-    _bring_along(gate, commit, lock)
+    _fast_forward_local_copy(gate, commit, lock)
     return None
 
 
-def _bring_along(gate: Gate, commit: str, lock: int) -> None:
+def _fast_forward_local_copy(gate: Gate, commit: str, lock: int) -> None:
     """Move this clone's copy of the target to what was pushed, where that harms nothing."""
     with gate.read() as tx:
         target = targets.require(tx)

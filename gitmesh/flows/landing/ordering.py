@@ -5,23 +5,23 @@ from __future__ import annotations
 from itertools import combinations, islice
 
 from gitmesh.flows.landing.entries import Entry, named
-from gitmesh.flows.landing.workbench import Trials
+from gitmesh.flows.landing.workbench import TrialMerges
 
 _PAIRS_MERGED = 500  # past that, an order may leave more conflicts than it had to
 
 Rivals = dict[Entry, list[Entry]]
 
 
-def order(bench: Trials, tip: str, entries: list[Entry]) -> list[Entry]:
+def order(merges: TrialMerges, tip: str, entries: list[Entry]) -> list[Entry]:
     """Put entries in order, and give each the reason for its place."""
-    hopeful = [entry for entry in entries if bench.trial_of(tip, [entry])]
-    rivals = _rivals(bench, tip, hopeful)
+    mergeable = [entry for entry in entries if merges.trial_of(tip, [entry])]
+    rivals = _rivals(merges, tip, mergeable)
     placed: list[Entry] = []
-    while ready := [entry for entry in hopeful if all(each in placed for each in entry.needs)]:
+    while ready := [entry for entry in mergeable if all(each in placed for each in entry.needs)]:
         # min takes the first of equals, so priority and age settle a tie.
-        best = min(ready, key=lambda entry: len(_lost_by(entry, hopeful, rivals)))
-        lost = _lost_by(best, hopeful, rivals)
-        hopeful = [entry for entry in hopeful if entry is not best and entry not in lost]
+        best = min(ready, key=lambda entry: len(_shut_out_by(entry, mergeable, rivals)))
+        shut_out = _shut_out_by(best, mergeable, rivals)
+        mergeable = [entry for entry in mergeable if entry is not best and entry not in shut_out]
         best.reason = _reason(best, rivals[best])
         placed.append(best)
     # The others still get their turn: what they conflict with may fail its check.
@@ -33,26 +33,26 @@ def order(bench: Trials, tip: str, entries: list[Entry]) -> list[Entry]:
     return placed
 
 
-def _rivals(bench: Trials, tip: str, entries: list[Entry]) -> Rivals:
+def _rivals(merges: TrialMerges, tip: str, entries: list[Entry]) -> Rivals:
     """Find the pairs that conflict with each other. Only those that share a path are merged."""
     rivals: Rivals = {entry: [] for entry in entries}
     pairs = (
         (one, other)
         for one, other in combinations(entries, 2)
-        if bench.touches(tip, one, bench.paths(tip, other))
+        if merges.touches(tip, one, merges.paths(tip, other))
     )
     for one, other in islice(pairs, _PAIRS_MERGED):
-        if bench.trial_of(tip, [one, other]) is None:
+        if merges.trial_of(tip, [one, other]) is None:
             rivals[one].append(other)
             rivals[other].append(one)
     return rivals
 
 
-def _lost_by(entry: Entry, hopeful: list[Entry], rivals: Rivals) -> list[Entry]:
+def _shut_out_by(entry: Entry, mergeable: list[Entry], rivals: Rivals) -> list[Entry]:
     """List those that cannot land once `entry` has: its rivals, and whatever needs them."""
     if not rivals[entry]:
         return []
-    return [other for other in hopeful if set(other.with_needs()) & set(rivals[entry])]
+    return [other for other in mergeable if set(other.with_needs()) & set(rivals[entry])]
 
 
 def _reason(entry: Entry, rivals: list[Entry]) -> str:

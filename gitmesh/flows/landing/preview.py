@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from gitmesh.domain.core.tx import Tx
 from gitmesh.errors import MeshError
-from gitmesh.flows.landing import destination as destinations
-from gitmesh.flows.landing import ordering, selection
+from gitmesh.flows.landing import destinations, ordering, selection
 from gitmesh.flows.landing.entries import undecided
-from gitmesh.flows.landing.workbench import Trials
+from gitmesh.flows.landing.workbench import TrialMerges
 
 if TYPE_CHECKING:
     from gitmesh.json_types.board import LandingOrder
@@ -35,15 +34,15 @@ def order(tx: Tx) -> LandingOrder:
         return found
     try:
         destination = destinations.find(tx)
-        entries = selection.enter_as_fetched(tx, chosen, destination)
-        settled = [entry for entry in entries if entry.outcome]
-        queued = ordering.order(Trials(tx.repo), destination.tip, undecided(entries))
+        entries = selection.entries_without_fetching(tx, chosen, destination)
+        decided = [entry for entry in entries if entry.outcome]
+        queued = ordering.order(TrialMerges(tx.repo), destination.tip, undecided(entries))
     except MeshError as error:
         found["fault"] = f"{error.message}; {error.hint}"
         return found
     for entry in queued:
         entry.outcome = "planned"
-    found["items"] = [entry.describe() for entry in queued + settled]
+    found["items"] = [entry.describe() for entry in queued + decided]
     found["target"] = destination.name
     found["approved"] = [task.id for task in selection.choose(tx, [], everything=False)]
     return found

@@ -17,10 +17,10 @@ from gitmesh.domain.tasks import submissions
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Invalid, NotFound, Unreachable
 from gitmesh.flows import shell
-from gitmesh.flows.landing import destination as destinations
-from gitmesh.flows.landing import messages, moving
-from gitmesh.flows.landing.destination import Destination
-from gitmesh.flows.landing.entries import Entry, Report, named, undecided
+from gitmesh.flows.checker import Report
+from gitmesh.flows.landing import destinations, messages, moving
+from gitmesh.flows.landing.destinations import Destination
+from gitmesh.flows.landing.entries import Entry, named, undecided
 from gitmesh.gate import Gate
 from gitmesh.git import refs, remotes, settings, task_branches
 from gitmesh.records import clock, limits
@@ -40,6 +40,8 @@ _SET_IT = "`mesh config set land.propose COMMAND` names one"
 
 
 class Proposer:
+    """Opens pull requests. It refuses at once if the program that does so is not installed."""
+
     def __init__(self, gate: Gate, destination: Destination, report: Report) -> None:
         assert destination.target.remote
         self._gate = gate
@@ -67,7 +69,8 @@ class Proposer:
             return command
         raise Invalid(f"no command is known to open a pull request on {self._remote}", _SET_IT)
 
-    def settle_without_check(self, entries: list[Entry]) -> None:
+    def decide_without_check(self, entries: list[Entry]) -> None:
+        """Decide the entries that have a pull request already, or that must wait for another."""
         for entry in undecided(entries):
             proposal = entry.task.proposal
             if proposal and proposal["revision"] == entry.revision:
@@ -105,12 +108,15 @@ class Proposer:
         self._record(entry, branch)
 
     def _branch_for(self, entry: Entry) -> str:
-        """Choose the branch to push. A record names the task's own, so it may move no other."""
-        if entry.task.proposal and entry.task.proposal["branch"] == _own_name(entry):
-            return _own_name(entry)
+        """Choose the branch to push: the task's, unless the remote has other work on it.
+
+        A record names that branch, and a record must not be able to move somebody else's.
+        """
+        if entry.task.proposal and entry.task.proposal["branch"] == _fallback_branch(entry):
+            return _fallback_branch(entry)
         branch = entry.task.branch
         if branch is None or branch == self._base or not refs.is_branch_name(branch):
-            return _own_name(entry)
+            return _fallback_branch(entry)
         ref = f"refs/heads/{branch}"
         present = destinations.link(self._gate, self._remote).list(ref).get(ref)
         with self._gate.read() as tx:
@@ -118,7 +124,7 @@ class Proposer:
         if present in (None, entry.revision):
             return branch
         was_proposed = entry.task.proposal and entry.task.proposal["branch"] == branch
-        return branch if was_proposed and present in submitted else _own_name(entry)
+        return branch if was_proposed and present in submitted else _fallback_branch(entry)
 
     def _run(self, task: Task, branch: str) -> shell.Ran:
         with tempfile.TemporaryDirectory(prefix="gitmesh-") as folder:
@@ -144,7 +150,7 @@ class Proposer:
             tx.record(kinds.TASK_COMMENTED.of(entry.id, body), source="observed")
 
 
-def _own_name(entry: Entry) -> str:
+def _fallback_branch(entry: Entry) -> str:
     return task_branches.name_for(entry.id)
 
 

@@ -28,15 +28,14 @@ class _Step(Struct):
 
 
 class Queue:
-    """Decides each entry's outcome. `tip` is then the target's own, or a commit that has passed."""
+    """Decides each entry's outcome."""
 
-    def __init__(self, bench: Workbench, base: str, name: str, entries: list[Entry]) -> None:
+    def __init__(self, bench: Workbench, entries: list[Entry]) -> None:
         self._bench = bench
-        self._base = base
-        self._name = text.word(name)
+        self._name = bench.target_name
         self._entries = entries
         self._accepted: list[Entry] = []
-        self.tip = base
+        self._tip = bench.base  # the target with the accepted entries
 
     def plan(self) -> None:
         """Decide as if every check would pass."""
@@ -44,6 +43,7 @@ class Queue:
         self._decide_the_rest()
 
     def run(self) -> None:
+        """Check all that merge together, and go on with the rest after each one that fails."""
         while steps := self._stack(self._entries, self._bench.commit):
             ran = self._check(steps)
             if ran.passed:
@@ -58,7 +58,7 @@ class Queue:
         """Merge the undecided entries onto the tip, but for those that conflict or must wait."""
         steps = []
         included = set(self._accepted)
-        tip = self.tip
+        tip = self._tip
         for entry in undecided(entries):
             if included.issuperset(entry.needs) and not self._bench.merged(tip, entry).conflicts:
                 tip = commit(tip, entry)
@@ -70,7 +70,7 @@ class Queue:
         """Run the check on the last of some steps, or with none on the tip."""
         count = len(self._accepted) + len(steps)
         what = f"{self._name} with {text.count(count, 'task')}" if count else f"{self._name} alone"
-        return self._bench.checker.check(steps[-1].commit if steps else self.tip, what)
+        return self._bench.checker.check(steps[-1].commit if steps else self._tip, what)
 
     def _accept(self, steps: list[_Step], outcome: Outcome) -> None:
         for step in steps:
@@ -79,7 +79,7 @@ class Queue:
                 step.entry.commit = step.commit
                 step.entry.reason = f"as {step.commit[:12]}"
             self._accepted.append(step.entry)
-            self.tip = step.commit
+            self._tip = step.commit
 
     def _bisect(self, steps: list[_Step]) -> None:
         """Accept the steps before the first that does not pass, and decide that one."""
@@ -98,7 +98,7 @@ class Queue:
         self._accept(steps[:good], "landed")
         culprit.output = ran.output
         if ran.is_verdict:
-            blame.for_failure(self._bench, self._base, self._name, culprit, self._accepted, ran)
+            blame.for_failure(self._bench, culprit, self._accepted, ran)
         else:
             culprit.decide("unchecked", f"with it, {what_happened(ran)}; nobody is blamed")
 
@@ -112,10 +112,10 @@ class Queue:
         self._give_up(self._check([]))
 
     def _give_up(self, on_target: Ran) -> None:
-        """Nothing can be learnt of any task while the target does not pass."""
+        """Leave all undecided entries in review: the target does not pass, so none is to blame."""
         outcome: Outcome = "unchecked"
         reason = f"on {self._name} alone, {what_happened(on_target)}; nobody is blamed"
-        if on_target.is_verdict and on_target.command == self._bench.checker.command:
+        if on_target.is_verdict and not self._bench.checker.stopped_in_setup(on_target):
             outcome = "held"
             reason = f"{self._name} already fails the check, and this task does not mend that"
         for entry in undecided(self._entries):
@@ -123,9 +123,9 @@ class Queue:
             entry.output = on_target.output
 
     def _decide_the_rest(self) -> None:
+        """Decide the entries that could not be merged: they conflict, or need one that does."""
         for entry in undecided(self._entries):
             if missing := [each for each in entry.needs if each not in self._accepted]:
                 entry.decide("held", f"it needs {named(missing)}, which cannot land")
             else:
-                where = blame.Where(base=self._base, tip=self.tip, name=self._name)
-                blame.for_conflict(self._bench, where, entry, self._accepted)
+                blame.for_conflict(self._bench, self._tip, entry, self._accepted)

@@ -1,4 +1,4 @@
-"""Writing down what a landing found: tasks that landed or go back, and a target that fails."""
+"""Recording what a landing found: the tasks that landed, and those that go back."""
 
 from __future__ import annotations
 

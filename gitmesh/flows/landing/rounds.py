@@ -15,12 +15,11 @@ from gitmesh import files, text
 from gitmesh.domain.identity import callers, taint
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Invalid, Unreachable
-from gitmesh.flows import check_command, checking, sync
-from gitmesh.flows.checking import Checker
-from gitmesh.flows.landing import destination as destinations
-from gitmesh.flows.landing import moving, ordering, proposing, recording, selection
-from gitmesh.flows.landing.destination import Destination
-from gitmesh.flows.landing.entries import Entry, Options, Report, undecided
+from gitmesh.flows import check_command, sync
+from gitmesh.flows.checker import Checker, Report, say_nothing
+from gitmesh.flows.landing import destinations, moving, ordering, proposing, recording, selection
+from gitmesh.flows.landing.destinations import Destination
+from gitmesh.flows.landing.entries import Entry, Options, undecided
 from gitmesh.flows.landing.queue import Queue
 from gitmesh.flows.landing.workbench import Workbench
 from gitmesh.gate import Gate
@@ -43,14 +42,14 @@ def land(
     callers.require_person(gate.caller)
     if tasks and options.all:
         raise Invalid("--all takes every task in review", "give ids or --all, and not both")
-    report = report or checking.say_nothing
+    report = report or say_nothing
     check = check_command.require(gate.repo, gate.store.config, options.check)
-    with _turn(gate, report) as lock:
-        return _Run(gate, options, check, report, lock).land(text.several(tasks))
+    with _landing_lock(gate, report) as lock:
+        return _Landing(gate, options, check, report, lock).land(text.several(tasks))
 
 
 @contextmanager
-def _turn(gate: Gate, report: Report) -> Iterator[int]:
+def _landing_lock(gate: Gate, report: Report) -> Iterator[int]:
     path = f"{gate.repo.mesh_dir}/land.lock"
     lock = files.lock(path, 0)
     if lock is None:
@@ -65,7 +64,7 @@ def _turn(gate: Gate, report: Report) -> Iterator[int]:
         os.close(lock)
 
 
-class _Run:
+class _Landing:
     """One call of `land`."""
 
     def __init__(self, gate: Gate, options: Options, check: str, report: Report, lock: int) -> None:
@@ -98,7 +97,7 @@ class _Run:
     def _catch_up(self) -> Destination:
         """Fetch the target and the mesh, and close what has landed meanwhile."""
         destination = destinations.fetch(self.gate, always_push=self.options.propose)
-        if self._syncs(destination):
+        if self._should_sync(destination):
             try:
                 sync.connect(self.gate).fetch()
             except Unreachable as error:
@@ -106,8 +105,8 @@ class _Run:
         self.gate.notice_landings()
         return destination
 
-    def _syncs(self, destination: Destination) -> bool:
-        """Whoever sees the pushed commits should see the records too."""
+    def _should_sync(self, destination: Destination) -> bool:
+        """Say whether to sync the mesh. Whoever sees pushed commits should see the records too."""
         is_implied = destination.push or self.gate.store.config.sync_auto
         return bool(self.gate.store.remote) and (is_implied or self.gate.sync)
 
@@ -115,13 +114,13 @@ class _Run:
         proposer = None
         if self.options.propose:
             proposer = proposing.Proposer(self.gate, self.destination, self.report)
-        self.report(self._intention(len(chosen)))
+        self.report(self._opening_line(len(chosen)))
         for _ in range(_ROUNDS):
             self.gate.stop_if_cancelled()
-            entries = selection.enter(self.gate, chosen, self.destination)
-            settled = [entry for entry in entries if entry.outcome]
+            entries = selection.entries_for(self.gate, chosen, self.destination)
+            decided = [entry for entry in entries if entry.outcome]
             queued = self._decide(undecided(entries), proposer)
-            if self.options.dry_run or not queued or self._publish(queued, proposer):
+            if self.options.dry_run or not queued or self._carry_out(queued, proposer):
                 break
             self.report(f"{text.word(self.destination.name)} or a task has changed; starting again")
         else:
@@ -130,9 +129,9 @@ class _Run:
         destinations.warn_of_other_copy(self.gate, self.destination)
         if not self.options.dry_run:
             self._share_records()
-        return queued + settled
+        return queued + decided
 
-    def _intention(self, count: int) -> str:
+    def _opening_line(self, count: int) -> str:
         tasks = text.count(count, "task")
         name = text.word(self.destination.name)
         if self.options.propose:
@@ -152,14 +151,14 @@ class _Run:
                 hint = "a shallow clone needs `git fetch --unshallow`"
                 entry.decide("held", f"it shares no commit with {text.word(name)} here; {hint}")
         if proposer:
-            proposer.settle_without_check(entries)
-        settled = [entry for entry in entries if entry.outcome]
+            proposer.decide_without_check(entries)
+        decided = [entry for entry in entries if entry.outcome]
         entries = undecided(entries)
         if not entries:
-            return settled
+            return decided
         with linked_worktrees.scratch(self.gate.repo, base) as scratch:
             checker = Checker(self.gate, scratch, self.check, self.report)
-            bench = Workbench(checker, self.method)
+            bench = Workbench(checker, self.destination, self.method)
             if proposer:  # pull requests are merged one by one, and in any order
                 batches = [[entry] for entry in entries]
                 for entry in entries:
@@ -167,7 +166,7 @@ class _Run:
             else:
                 batches = [ordering.order(bench, base, entries)]
             for batch in batches:
-                queue = Queue(bench, base, name, batch)
+                queue = Queue(bench, batch)
                 if self.options.dry_run:
                     queue.plan()
                 else:
@@ -176,10 +175,13 @@ class _Run:
             self.target_failed = checker.record_verdict_on_target(base, name)
         with self.gate.read() as tx:
             recording.mask_outputs(tx, entries)
-        return [entry for batch in batches for entry in batch] + settled
+        return [entry for batch in batches for entry in batch] + decided
 
-    def _publish(self, entries: list[Entry], proposer: proposing.Proposer | None) -> bool:
-        """Act on the outcomes. Returns False, having done nothing, if they are out of date."""
+    def _carry_out(self, entries: list[Entry], proposer: proposing.Proposer | None) -> bool:
+        """Move the target or open the pull requests, and record the outcomes.
+
+        Returns False, having done nothing, if the outcomes are out of date.
+        """
         passed = [entry for entry in entries if entry.outcome == "landed"]
         if self._is_outdated(entries):
             return False
@@ -199,6 +201,7 @@ class _Run:
         return True
 
     def _is_outdated(self, entries: list[Entry]) -> bool:
+        """Fetch again, and say whether the target or a task has changed since the check."""
         tested_on = self.destination.tip
         self.destination = self._catch_up()
         with self.gate.read() as tx:
@@ -213,7 +216,7 @@ class _Run:
         return moving.move(self.gate, self.destination, commit, self.lock)
 
     def _share_records(self) -> None:
-        if not (self._syncs(self.destination) and self.gate.store.wrote):
+        if not (self._should_sync(self.destination) and self.gate.store.wrote):
             return
         try:
             sync.publish(self.gate, sync.connect(self.gate))

@@ -7,14 +7,14 @@ from contextlib import suppress
 from gitmesh import text
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import computers
-from gitmesh.domain.reviews import merging
+from gitmesh.domain.reviews import moved_branches
 from gitmesh.domain.reviews.stacks import Contained, Stacks
 from gitmesh.domain.tasks import dependencies, listing, submissions, targets, tasks
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
 from gitmesh.errors import Unreachable
-from gitmesh.flows.landing import destination as destinations
-from gitmesh.flows.landing.destination import Destination
+from gitmesh.flows.landing import destinations
+from gitmesh.flows.landing.destinations import Destination
 from gitmesh.flows.landing.entries import Entry, undecided
 from gitmesh.gate import Gate
 from gitmesh.git import refs
@@ -43,7 +43,7 @@ def _is_approved(tx: Tx, submission: Submission) -> bool:
     return any(each.counts_for_landing for each in submissions.approvals_of(tx, submission))
 
 
-def enter(gate: Gate, chosen: list[Task], destination: Destination) -> list[Entry]:
+def entries_for(gate: Gate, chosen: list[Task], destination: Destination) -> list[Entry]:
     """Return an entry for each task as it is now. Those that cannot land are decided already."""
     with gate.read() as tx:
         entries = [_entry(tx, task) for task in chosen]
@@ -51,17 +51,17 @@ def enter(gate: Gate, chosen: list[Task], destination: Destination) -> list[Entr
     for entry in undecided(entries):
         _fetch_commit(gate, entry, remotes)
     with gate.read() as tx:
-        _relate(tx, entries, destination)
+        _find_needs(tx, entries, destination)
     return entries
 
 
-def enter_as_fetched(tx: Tx, chosen: list[Task], destination: Destination) -> list[Entry]:
-    """As `enter`, with only the commits that this clone has."""
+def entries_without_fetching(tx: Tx, chosen: list[Task], destination: Destination) -> list[Entry]:
+    """As `entries_for`, with only the commits that this clone has."""
     entries = [_entry(tx, task) for task in chosen]
     for entry in undecided(entries):
         if refs.commit(tx.repo, entry.revision) is None:
             entry.decide("held", f"its commit {entry.revision[:12]} has not been fetched")
-    _relate(tx, entries, destination)
+    _find_needs(tx, entries, destination)
     return entries
 
 
@@ -76,11 +76,14 @@ def _entry(tx: Tx, chosen: Task) -> Entry:
     elif task.submission_id != chosen.submission_id:
         entry.decide("held", "it has been submitted again since this landing began")
     else:
-        _examine_submission(tx, entry, _submission(tx, task))
+        submission = _submission(tx, task)
+        _hold_if_untrusted(tx, entry, submission)
+        if entry.outcome is None:
+            _warn_if_branch_moved(tx, entry, submission)
     return entry
 
 
-def _examine_submission(tx: Tx, entry: Entry, submission: Submission) -> None:
+def _hold_if_untrusted(tx: Tx, entry: Entry, submission: Submission) -> None:
     is_listed = computers.is_listed(tx, submission.computer)
     if not is_listed and not submissions.is_approved_on_listed_computer(tx, submission):
         name = text.word(computers.name_of(tx, submission.computer))
@@ -89,7 +92,10 @@ def _examine_submission(tx: Tx, entry: Entry, submission: Submission) -> None:
             f"its code would run as you, and it comes from {name}, which is not in trust.listed;"
             f" read it, then `mesh task review {entry.id} --approve`",
         )
-    elif moved_to := merging.moved_to(tx, submission):
+
+
+def _warn_if_branch_moved(tx: Tx, entry: Entry, submission: Submission) -> None:
+    if moved_to := moved_branches.moved_to(tx, submission):
         taken = f"task {entry.id} is taken at {submission.revision[:12]}, as submitted"
         tx.warn(f"{taken}; its branch has moved to {moved_to[:12]}, which is left out")
 
@@ -113,7 +119,7 @@ def _fetch_commit(gate: Gate, entry: Entry, remotes: list[str]) -> None:
         )
 
 
-def _relate(tx: Tx, entries: list[Entry], destination: Destination) -> None:
+def _find_needs(tx: Tx, entries: list[Entry], destination: Destination) -> None:
     """Find what each entry needs. One that needs what will not land is held."""
     waiting = undecided(entries)
     if not waiting:
@@ -125,10 +131,11 @@ def _relate(tx: Tx, entries: list[Entry], destination: Destination) -> None:
             _add_contained(tx, entry, contained, by_id.get(contained.task.id))
     for entry in waiting:
         _add_dependencies(tx, entry, by_id)
-    _hold_carriers(tx, undecided(entries), destination)
+    _hold_if_built_on_other_copy(tx, undecided(entries), destination)
 
 
 def _add_contained(tx: Tx, entry: Entry, contained: Contained, selected: Entry | None) -> None:
+    """Handle another task's work in an entry's commit. `selected` is that task's entry, if any."""
     other = contained.task
     final = other.change_to_land["revision"] if other.change_to_land else contained.tip
     is_superseded = not refs.is_ancestor(tx.repo, contained.tip, final)
@@ -160,7 +167,7 @@ def _add_dependencies(tx: Tx, entry: Entry, by_id: dict[str, Entry]) -> None:
             entry.needs = [*entry.needs, by_id[other]]
 
 
-def _hold_carriers(tx: Tx, entries: list[Entry], destination: Destination) -> None:
+def _hold_if_built_on_other_copy(tx: Tx, entries: list[Entry], destination: Destination) -> None:
     """Hold the tasks that would carry over commits from the target's other copy.
 
     A push would publish the person's own, and a squash or a rebase would rewrite the remote's.

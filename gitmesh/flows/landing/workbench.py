@@ -1,16 +1,18 @@
-"""Merging tasks in a scratch worktree. Nothing is merged or committed twice."""
+"""Merging tasks onto the target: on trial, or to land them. Nothing is merged twice."""
 
 from __future__ import annotations
 
-from gitmesh.flows.checking import Checker
+from gitmesh import text
+from gitmesh.flows.checker import Checker
 from gitmesh.flows.landing import methods
+from gitmesh.flows.landing.destinations import Destination
 from gitmesh.flows.landing.entries import Entry
 from gitmesh.git import integration, merge
 from gitmesh.git.integration import Merged
 from gitmesh.git.repo import Repo
 
 
-class Trials:
+class TrialMerges:
     """Merges whose results are never published. They touch no worktree."""
 
     def __init__(self, repo: Repo) -> None:
@@ -67,10 +69,14 @@ class Trials:
         return self._paths[tip, entry]
 
 
-class Workbench(Trials):
-    def __init__(self, checker: Checker, method: str) -> None:
+class Workbench(TrialMerges):
+    """What one round of a landing works with: the target, the check, and the real commits."""
+
+    def __init__(self, checker: Checker, destination: Destination, method: str) -> None:
         super().__init__(checker.scratch)
         self.checker = checker
+        self.base = destination.tip  # the target before this landing
+        self.target_name = text.word(destination.name)
         self._method = method
         self._commits: dict[tuple[str, Entry], str] = {}
 
