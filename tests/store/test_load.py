@@ -112,6 +112,18 @@ def test_a_check_among_hundreds_of_untracked_files_makes_small_records(repo, nam
         file.write_text(content)
 
 
+@pytest.mark.slow
+def test_no_number_of_untracked_files_makes_a_large_record(repo):
+    repo.write({"src/api.py": "changed\n"})
+    mesh = repo.api()
+    for number in range(0, 30, 2):
+        repo.write({f"src/new/part_{each}.py": "new\n" for each in (number, number + 1)})
+        mesh.run(["false"])
+    attempts = repo.records("attempt.added")
+    assert {attempt["body"]["pin"]["complete"] for attempt in attempts} == {True, False}
+    assert max(len(json.dumps(attempt)) for attempt in attempts) < 2000
+
+
 @contextmanager
 def suspended_writer(repo):
     def write(report):

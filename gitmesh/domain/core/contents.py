@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _Pairs = dict[str, tuple[str, str]]  # the old and the new value, by path
 
-# The bytes of a pin that untracked files may take. If they do not all fit, it names a few.
-_ROOM_FOR_ALL = 2000
-_ROOM_FOR_SOME = 500
-_ENTRY_BYTES = 44  # besides a file's name: its blob id, and JSON's punctuation
+# The bytes of a record that untracked files may take. If they do not all fit, it names a few.
+_ROOM_FOR_ALL = 1150
+_ROOM_FOR_SOME = 650
+_ENTRY_BYTES = 48  # besides a file's name: its blob id, and JSON's punctuation
 _SURPLUS_PLACES = 4  # the directories or files that stand for the rest
 
 
@@ -234,8 +234,8 @@ class Content:
 
 
 def _entry_bytes(name: str) -> int:
-    """Return the room that a file takes in a pin, where a letter outside ASCII takes six bytes."""
-    return len(json.dumps(name)) + _ENTRY_BYTES
+    """Return the room that a file takes in an attempt, which names it in its pin and its paths."""
+    return 2 * len(json.dumps(name)) + _ENTRY_BYTES  # a letter outside ASCII takes six bytes
 
 
 def _digest(blobs: dict[str, str], modes: dict[str, str]) -> str:
