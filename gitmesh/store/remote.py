@@ -108,6 +108,8 @@ class Remote:
                 self._fetch(adopt=False)
             if not self._current_state().published.get(layout.LOG):
                 refusals.require_default_branch(self.link, self.namespace)
+                if self.has_generations:
+                    self.generations.share_archives()
             self.notes += remote_snapshots.push(self.store, self.link, snapshots)
             self._push_until_accepted(lock)
 

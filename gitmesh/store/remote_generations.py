@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
+from gitmesh import text
 from gitmesh.errors import Refused, Unreachable
 from gitmesh.git import network, refs
 from gitmesh.git.network import Link
@@ -89,6 +90,7 @@ class RemoteGenerations:
         had_records = layout.LOG in self.store.tips()
         if had_records and self.store.in_hook:
             self._require_few_records()
+        self._warn_of_undone_purges(newest)
         with self.store.read() as session:
             self.had_before = dict(session.db.execute("SELECT id, seq FROM records"))
         if had_records and self._oldest_clock() < newest.compacted_before:
@@ -97,6 +99,15 @@ class RemoteGenerations:
         else:  # a new clone never downloads an archive
             generations.follow(self.store, newest, [])
         self.store.tips()
+
+    def _warn_of_undone_purges(self, newest: Generation) -> None:
+        """A person who does not trust the purger can begin a generation from before the purge."""
+        undone = generations.current(self.store).purged.keys() - newest.purged.keys()
+        if undone:
+            self.notes.append(
+                f"generation {newest.number} was begun by a clone that ignored a purge, and may"
+                f" have its words again; run `mesh purge` again for {text.some(sorted(undone))}"
+            )
 
     def _require_few_records(self) -> None:
         with self.store.read() as session:
@@ -237,6 +248,23 @@ class RemoteGenerations:
             what = "the new generation, so nothing has changed"
             raise refusals.refusal(self.link.remote, what, reasons[0], namespace)
         return not pushed.rejected
+
+    def share_archives(self) -> None:
+        """Give a remote that is new to this generation the archives that only this clone has."""
+        if archives.under(self.repo, layout.UNPURGED):
+            return  # they may still have purged words
+        own = archives.under(self.repo, layout.ARCHIVES)
+        there = {}
+        for number in own.keys() - set(self._list_archives().values()):
+            for ref, tip in own[number].items():
+                name = layout.archived(layout.ARCHIVES, number, ref)
+                there[self._on_remote(name)] = self._styled(name, tip)
+        if not there:
+            return
+        pushed = self.link.push(there, expected=dict.fromkeys(there, ""))
+        self._renew_time()
+        for name, reason in pushed.rejected.items():
+            self.notes.append(f"{name} stays in this clone alone: {refusals.shown(reason)}")
 
     def _styled(self, name: str, tip: str) -> str:
         """Return what to push for a log or a mail ref, or an archive of either."""

@@ -188,6 +188,20 @@ def test_a_distrusted_computer_cannot_begin_a_generation(origin, laptop, desktop
 
 
 @pytest.mark.slow
+def test_a_mesh_that_was_compacted_before_it_was_shared_brings_its_archive(world):
+    origin = world.remote()
+    laptop = world.computer("laptop").clone(origin, init=False)
+    laptop.mesh("init", "--local", "--no-clients")
+    claim = leave_something_to_compact(laptop)
+    laptop.api().compact(older_than="0s")
+    laptop.mesh("init", "--remote", "origin", "--no-clients")
+    laptop.api().sync()
+    desktop = world.computer("desktop").clone(origin).api()
+    assert claim not in "".join(exported(desktop))
+    assert claim in "".join(exported(desktop, all=True))
+
+
+@pytest.mark.slow
 def test_a_hold_that_was_taken_offline_yields_to_one_in_the_new_generation(laptop, desktop):
     task = laptop.api().task_create("Contested")["id"]
     leave_something_to_compact(laptop)

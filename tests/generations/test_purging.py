@@ -201,3 +201,19 @@ def test_a_clone_works_out_what_was_masked(original, secret):
     masked = found.masked(original)
     assert masking.may_have_been(masked, original) and not found.is_in(masked)
     assert masking.Secret(masking.removed_texts(original, masked)).texts == [secret]
+
+
+@pytest.mark.slow
+def test_a_purge_that_a_later_generation_has_ignored_is_named(laptop, desktop):
+    task = laptop.api().task_create(f"Use {SECRET}")["id"]
+    leave_something_to_compact(laptop)
+    for clone in (laptop, desktop, laptop):
+        clone.api().sync()
+    laptop.api().computer_distrust("desktop")
+    desktop.api().purge(match=SECRET)
+    assert laptop.api().compact(older_than="0s")["generation"] == 3
+    mesh = desktop.api()
+    mesh.sync()
+    assert any("ignored a purge" in each and task in each for each in mesh.warnings)
+    mesh.purge([task])
+    assert SECRET not in "".join(exported(mesh, all=True))
