@@ -180,8 +180,10 @@ def test_noticing_landings_starts_as_many_gits_for_12_submissions_as_for_2(world
     for total in (2, 12):
         for number in range(len(submitted), total):
             submit(number)
-        repo.commit({API: edited(l25=f"a file of theirs, which is searched once: {total}")})
-        in_review()
+        repo.commit({API: edited(l25=f"a file that they have all changed: {total}")})
+        with gits(repo) as started:
+            assert in_review() == set(submitted)
+        assert len(started) <= MOST, started
         repo.commit({f"lib/other-{total}.py": "x\n"})
         with gits(repo) as started:
             assert in_review() == set(submitted)
@@ -190,3 +192,22 @@ def test_noticing_landings_starts_as_many_gits_for_12_submissions_as_for_2(world
 
     repo.git("cherry-pick", "tree-7")
     assert in_review() == set(submitted) - {submitted[7]}
+
+
+@pytest.mark.slow
+def test_a_squashed_branch_is_searched_for_once_however_the_target_moves(world):
+    repo = unhooked(world)
+    for number in range(3):
+        repo.worktree(f"tree-{number}").commit({API: edited(l5=f"by {number}")})
+        repo.git("merge", "-q", "--squash", f"tree-{number}")
+        repo.git("commit", "-qm", f"Squash {number}")
+
+    def searches():
+        with gits(repo) as started:
+            assert repo.api().conflicts()["total"] == 0
+        return sum("patch-id" in command for command in started)
+
+    repo.commit({API: edited(l5="later")})
+    assert searches() > 0
+    repo.commit({API: edited(l5="later still")})
+    assert searches() == 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gitmesh.git import committed, refs, worktree
 from gitmesh.git.repo import OFFLINE, Repo
 
+SQUASH_SUBJECT = "^Squashed commit of the following:$"  # as `git merge --squash` proposes it
 _CANDIDATES = 500  # commits of the branch that touch the change's files
 _MERGED = 20  # of those, tried by a merge
 _PLAIN = ("-r", "--root", "--no-renames", "--no-ext-diff", "--no-textconv")
@@ -107,7 +108,7 @@ def _touching(repo: Repo, change: Change, *revisions: str) -> list[str]:
 
 def _naming(repo: Repo, change: Change, revisions: Sequence[str]) -> str | None:
     """Find a squash by the message that `git merge --squash` proposes, which lists its commits."""
-    patterns = ("--grep=^Squashed commit of the following:$", f"--grep=^commit {change.revision}$")
+    patterns = (f"--grep={SQUASH_SUBJECT}", f"--grep=^commit {change.revision}$")
     args = ("rev-list", "--all-match", *patterns, *revisions, "--", *change.files)
     found = repo.git(*args, env=OFFLINE).split()
     return found[-1] if found else None

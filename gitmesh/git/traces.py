@@ -6,6 +6,7 @@ Finding the commit that landed it takes about ten, and most branches have not la
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from gitmesh.git import trees
@@ -36,6 +37,22 @@ class Traces:
             return any(added[path] & self._lines((blob, trees.FILE)) for blob, path in versions)
         except (GitError, Missing):
             return True
+
+    def lacks_every_line(
+        self, base: str, revision: str, tips: Sequence[str], versions: set[tuple[str, str]]
+    ) -> bool:
+        """Say whether a branch adds lines, and none is in `tips` or in these versions of files."""
+        try:
+            changed = sorted(self._merger.touched(base, Side(revision)).paths)
+            added = {path: self._added(base, revision, path) for path in changed[:_FILES]}
+            for path, lines in added.items():
+                files = [self._merger.file(tip, path) for tip in tips]
+                files += [(blob, trees.FILE) for blob, name in versions if name == path]
+                if any(lines & self._lines(file) for file in set(files)):
+                    return False
+        except (GitError, Missing):
+            return False
+        return any(added.values())
 
     def _added(self, base: str, revision: str, path: str) -> set[bytes]:
         before, after = (self._merger.file(commit, path) for commit in (base, revision))

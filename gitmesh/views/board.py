@@ -70,6 +70,7 @@ def columns(tx: Tx, among: Sql, state: str | None, page: int, limit: int) -> Boa
     found: list[Column] = []
     for each in wanted:
         listed = states.page(tx, each, among, limit, skip)
+        reviews.prepare(tx, listed.rows)
         items = [cards.describe(task) for task in listed.rows]
         found.append({"state": each, **paging.paged(items, listed.total, page, limit)})
     epics = [states.link(epic) for epic in listing.epics_unfinished_first(tx, _EPICS)]

@@ -44,7 +44,9 @@ def lists(tx: Tx, limit: int) -> WaitingLists:
     blocked = rows.listing(tx, listing.with_status(tx, ["blocked"], limit), task_json.describe)
     proposals = rows.listing(tx, decisions.proposed(tx, limit), decisions.describe)
     outbox = rows.listing(tx, drafts.pending(tx, limit), drafts.describe)
-    in_review = rows.listing(tx, listing.with_status(tx, ["review"], limit), reviews.describe_task)
+    submitted = listing.with_status(tx, ["review"], limit)
+    reviews.prepare(tx, submitted.rows)
+    in_review = rows.listing(tx, submitted, reviews.describe_task)
     closed = [task_json.describe(tx, task) for task in tasks.with_loose_ends(tx)]
     closed_early = rows.listed([task for task in closed if task["loose_ends"]], limit)
     offers = _offers(tx)

@@ -6,6 +6,7 @@ git does not know that a squashed or rebased branch has landed, and would merge 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from gitmesh.domain.core.tx import Tx
@@ -96,11 +97,23 @@ class LandedWork:
         key = mark_keys.landing_of(revision, tip)
         commit = self._tx.marks.get(key)
         if commit is None:
-            repo = self._tx.repo
-            change = landing.change(repo, base, revision, lambda names: len(names) <= limits.PATHS)
-            commit = landing.landed_in(repo, change, tip) or ""
+            commit = self._found_before(revision, tip) or self._search(base, revision, tip)
             self._tx.marks.set(key, commit)
         return commit or None
+
+    def _found_before(self, revision: str, tip: str) -> str | None:
+        """Return a landing that was found on an earlier tip, and that this one still has."""
+        found = self._tx.marks.under(mark_keys.landing_of(revision, ""))
+        for commit in filter(None, found.values()):
+            with suppress(GitError, Missing):
+                if self._merger.base(Side(commit), Side(tip)) == commit:
+                    return commit
+        return None
+
+    def _search(self, base: str, revision: str, tip: str) -> str:
+        repo = self._tx.repo
+        change = landing.change(repo, base, revision, lambda names: len(names) <= limits.PATHS)
+        return landing.landed_in(repo, change, tip) or ""
 
     def _landed_submission(self, revision: str, tip: str) -> tuple[str, str] | None:
         """Find an earlier commit of the branch that was submitted, and has landed."""

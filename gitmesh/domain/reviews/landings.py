@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,11 @@ from gitmesh.git import branches, landing, refs
 from gitmesh.git.repo import GitError, Repo
 from gitmesh.records import limits
 from gitmesh.store import mark_keys
+from gitmesh.structs import Struct
 
 if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import CommittedChange
+    from gitmesh.domain.reviews.sifting import Sieve
     from gitmesh.store.mark_values import Look
 
 _TIPS_KEPT = 6
@@ -60,20 +62,50 @@ def plan(tx: Tx) -> list[Step]:
         return steps
     from gitmesh.domain.reviews.sifting import Sieve  # slow to import
 
-    sieve = Sieve(tx.repo, target, filter(None, (task.change_to_land for task, _ in waiting)))
-    for task, branch_tips in waiting:
-        change = task.change_to_land
-        commits = sieve.commits_here(change) if change else []
-        look: Look = {"target": target.tips, "branch": branch_tips, "commits": commits}
-        step = None
-        with suppress(GitError):  # every command asks, and a damaged branch must not stop them
-            if change and not sieve.is_left_alone(change, _searched_up_to(tx, task, change, look)):
-                step = _plan_one(tx, task, change, target)
+    changes = filter(None, (task.change_to_land for task, _ in waiting))
+    with closing(Sieve(tx.repo, target, changes)) as sieve:
+        examined = [_examine(tx, task, tips, target, sieve) for task, tips in waiting]
+    merging.try_together(tx, [each.task for each in examined if each.may_conflict], target)
+    for each in examined:
+        step: Step | None = None
+        if each.landed_in:
+            step = partial(landed.record, task_id=each.task.id, commit=each.landed_in)
+        elif each.may_conflict:
+            with suppress(GitError):
+                step = merging.plan_notice(tx, each.task, target)
         if step:
             steps.append(step)
         else:
-            tx.marks.set(mark_keys.not_landed_on(task.closes[-1]), look)
+            tx.marks.set(mark_keys.not_landed_on(each.task.closes[-1]), each.look)
     return steps
+
+
+class _Examined(Struct):
+    task: Task
+    look: Look
+    landed_in: str | None = None
+    may_conflict: bool = False  # it has not landed, and the target has changed around it
+
+
+def _examine(tx: Tx, task: Task, branch_tips: list[str], target: Target, sieve: Sieve) -> _Examined:
+    """Find out what the target's new commits mean for a task's change."""
+    change = task.change_to_land
+    commits = sieve.commits_here(change) if change else []
+    look: Look = {"target": target.tips, "branch": branch_tips, "commits": commits}
+    found = _Examined(task=task, look=look)
+    if change is None:
+        return found
+    with suppress(GitError):  # every command asks, and a damaged branch must not stop them
+        since = _searched_up_to(tx, task, change, look)
+        if sieve.is_left_alone(change, since):
+            return found
+        if task.loose_ends and task.loose_ends["uncommitted"]:
+            found.landed_in = _with_uncommitted_files(tx.repo, change, target)
+        elif _has_other_forms(tx, task, change) or not sieve.has_no_trace(change, since):
+            as_it_was = landed_in(tx, change, target)
+            found.landed_in = as_it_was or _later_version(tx, task, change, target)
+        found.may_conflict = not found.landed_in
+    return found
 
 
 def _searched_up_to(tx: Tx, task: Task, change: CommittedChange, now: Look) -> list[str]:
@@ -82,22 +114,17 @@ def _searched_up_to(tx: Tx, task: Task, change: CommittedChange, now: Look) -> l
     The last look counts only if a new one would have no more to go by.
     """
     last = tx.marks.get(mark_keys.not_landed_on(task.closes[-1]))
-    has_other_versions = bool(_tips_seen(tx, task, change))
-    if last is None or last["commits"] != now["commits"] or has_other_versions:
+    if _has_other_forms(tx, task, change) or tx.repo.is_partial():
         return [change["base"]]
-    if tx.marks.get(mark_keys.squashed_into(change["revision"])) or tx.repo.is_partial():
+    if last is None or last["commits"] != now["commits"]:
         return [change["base"]]
     return last["target"]
 
 
-def _plan_one(tx: Tx, task: Task, change: CommittedChange, target: Target) -> Step | None:
-    if task.loose_ends and task.loose_ends["uncommitted"]:
-        commit = _with_uncommitted_files(tx.repo, change, target)
-    else:
-        commit = landed_in(tx, change, target) or _later_version(tx, task, change, target)
-    if commit:
-        return partial(landed.record, task_id=task.id, commit=commit)
-    return merging.plan_notice(tx, task, target)
+def _has_other_forms(tx: Tx, task: Task, change: CommittedChange) -> bool:
+    """Say whether a change is known to have been amended, added to or squashed."""
+    is_squashed = tx.marks.get(mark_keys.squashed_into(change["revision"]))
+    return bool(_tips_seen(tx, task, change) or is_squashed)
 
 
 def _as_git_change(change: CommittedChange) -> landing.Change:

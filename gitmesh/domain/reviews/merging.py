@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,40 +15,67 @@ from gitmesh.domain.tasks import submissions, targets
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.targets import Target
 from gitmesh.domain.tasks.tasks import Task
-from gitmesh.git import refs
-from gitmesh.git.repo import Repo
+from gitmesh.git.repo import GitError, Repo
 from gitmesh.records import ids
 from gitmesh.store import mark_keys
 
 if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import MessageSent
 
+_Files = list[str] | None  # that conflict. None if that is unknown
+_MANY = 8  # merges, for which loading pygit2 is quicker than a git for each one's base
+
 
 def conflicts(tx: Tx, revision: str, target: Target) -> list[str] | None:
     """Return the files in which a commit conflicts with the target. None if that is unknown."""
-    mark = mark_keys.merge_verdict(revision)
-    verdict = tx.marks.get(mark)
-    if verdict is None or verdict["tips"] != target.tips or verdict["conflicts"] is None:
-        found = tx.slow_work.ask(_try_merge, tx.repo, revision, targets.newest_tip(tx, target))
-        verdict = {"tips": target.tips, "conflicts": found}
-        tx.marks.set(mark, verdict)
-    return verdict["conflicts"]
+    return _conflicts_of(tx, [revision], target)[revision]
 
 
-def _try_merge(repo: Repo, revision: str, tip: str) -> list[str] | None:
-    base = refs.merge_base(repo, revision, tip) if refs.commit(repo, revision) else None
-    if base is None:
-        return None
-    if base in (tip, revision):
-        return []
+def try_together(tx: Tx, tasks: Iterable[Task], target: Target) -> None:
+    """Merge the submissions of these tasks with one git, so that `conflicts` has their answers."""
+    revisions = [
+        task.submission["revision"] for task in tasks if task.submission and task.status == "review"
+    ]
+    with suppress(GitError):  # then each is tried alone
+        _conflicts_of(tx, revisions, target)
+
+
+def _conflicts_of(tx: Tx, revisions: list[str], target: Target) -> dict[str, _Files]:
+    known: dict[str, _Files] = {}
+    for revision in revisions:
+        verdict = tx.marks.get(mark_keys.merge_verdict(revision))
+        if verdict and verdict["tips"] == target.tips and verdict["conflicts"] is not None:
+            known[revision] = verdict["conflicts"]
+    untried = tuple(revision for revision in revisions if revision not in known)
+    if not untried:
+        return known
+    tried = tx.slow_work.ask(_try_merges, tx.repo, untried, targets.newest_tip(tx, target))
+    for revision, files in tried.items():
+        verdict = {"tips": target.tips, "conflicts": files}
+        tx.marks.set(mark_keys.merge_verdict(revision), verdict)
+    return known | tried
+
+
+def _try_merges(repo: Repo, revisions: tuple[str, ...], tip: str) -> dict[str, _Files]:
     from gitmesh.git import merge  # slow to import
 
-    with merge.merger([repo]) as merger:
-        try:
-            found = merger.conflicts(base, merge.Side(tip), merge.Side(revision))
-        except merge.Missing:
-            return None
-    return sorted(map(paths.canonical, found))
+    found: dict[str, _Files] = dict.fromkeys(revisions)
+    target = merge.Side(tip)
+    with merge.merger([repo], many=len(revisions) > _MANY) as merger:
+        meeting = []
+        for revision in filter(merger.has_commit, revisions):
+            side = merge.Side(revision)
+            with suppress(merge.Missing):
+                base = merger.base(target, side)
+                if base and base not in (tip, revision) and merger.can_meet(base, target, side):
+                    meeting.append(side)
+                elif base:
+                    found[revision] = []
+        results = merger.merge_all([(target, side) for side in meeting])
+    for side, merged in zip(meeting, results, strict=True):
+        if merged:
+            found[side.revision] = sorted(map(paths.canonical, merged.clashes))
+    return found
 
 
 def plan_notice(tx: Tx, task: Task, target: Target) -> Step | None:

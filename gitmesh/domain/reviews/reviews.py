@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from gitmesh.json_types.tasks import LooseEndsJson, ReviewedTask, ReviewJson
 
 
+def prepare(tx: Tx, listed: list[Task]) -> None:
+    """Work out at once whether each of these tasks merges, before they are described one by one."""
+    if any(task.status == "review" for task in listed) and (target := targets.find(tx)):
+        from gitmesh.domain.reviews import merging  # most tasks are not in review
+
+        merging.try_together(tx, listed, target)
+
+
 def describe_task(tx: Tx, task: Task) -> ReviewedTask:
     return {**task_json.describe(tx, task), "review": describe(tx, task)}
 
