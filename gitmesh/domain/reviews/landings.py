@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gitmesh.domain.core.tx import Step, Tx
 from gitmesh.domain.identity import checkouts
-from gitmesh.domain.reviews import landed, merging, noticing, trailers
+from gitmesh.domain.reviews import landed, noticing, trailers
 from gitmesh.domain.tasks import targets
 from gitmesh.domain.tasks.targets import Target
 from gitmesh.domain.tasks.tasks import Task
@@ -60,6 +60,7 @@ def plan(tx: Tx) -> list[Step]:
     waiting = noticing.to_examine(tx, target)
     if not waiting:
         return steps
+    from gitmesh.domain.reviews import merging  # most looks find no task waiting
     from gitmesh.domain.reviews.sifting import Sieve  # slow to import
 
     changes = filter(None, (task.change_to_land for task, _ in waiting))
