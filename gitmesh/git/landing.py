@@ -60,7 +60,7 @@ def landed_in(repo: Repo, change: Change, tip: str) -> str | None:
         return None
     if commit := _with_patches(repo, change, candidates) or _naming(repo, change, since_base):
         return commit
-    # A commit from before the base may hold the very content that the change goes back to.
+    # A commit from before the base may have the very content that the change goes back to.
     later = _touching(repo, change, "--ancestry-path", *since_base)
     if commit := _with_files(repo, later, change.files):
         return commit

@@ -69,7 +69,7 @@ class Clash(NamedTuple):
 
 
 class Merged(NamedTuple):
-    ours: str  # the commit that held our side
+    ours: str  # the commit that had our side
     tree: str
     clashes: dict[str, Clash]
 
@@ -123,7 +123,7 @@ class Merger:
         return self.objects.find(revision, "^{commit}") == revision
 
     def commit(self, side: Side) -> str:
-        """Return a commit that holds the side as it is on disk."""
+        """Return a commit that has the side as it is on disk."""
         if not (side.repo and side.changed):
             return side.revision
         if side not in self._commits:

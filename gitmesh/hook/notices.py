@@ -97,7 +97,10 @@ class _Arrivals:
         return overlaps.of_caller(self._tx)
 
     def may_be_news(self) -> bool:
-        """Most records are the caller's own, or others' claims on other files, and are not."""
+        """Say whether any new record could concern the caller.
+
+        Most records are the caller's own, or others' claims on other files, and are not.
+        """
         if self._since is None:
             return True
         if kinds.TASK_STARTED.name in self._own or kinds.MESSAGE_SENT.name in self._others:

@@ -19,7 +19,7 @@ _FROM_GIT = ("staged", "before_commit", "after_commit", "after_merge")
 
 
 def answer(gate: Gate, hook: str, event: Event, fault: Exception | None = None) -> Reply:
-    """Observe an event in its own mesh, and in any other that holds a file which it writes."""
+    """Observe an event in its own mesh, and in any other that has a file which it writes."""
     reply = _or_failure(gate, hook, event, fault)
     if reply.block and event.kind == "before_write":
         return reply

@@ -53,7 +53,7 @@ def _concerned(here: Repo, event: Event) -> list[Repo]:
 
 
 def _meshes_of(here: Repo, places: Iterable[str]) -> list[Repo]:
-    """Return one checkout of each mesh, but for `here`'s, that holds one of these places."""
+    """Return one checkout of each mesh, but for `here`'s, that has one of these places."""
     by_clone: dict[str, Repo] = {}
     for place in places:
         with suppress(NoMesh, OSError, ValueError):

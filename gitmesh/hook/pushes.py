@@ -44,7 +44,10 @@ def _push_arguments() -> list[str]:
 
 
 def _is_dry_run(arg: str) -> bool:
-    """git takes any unique start of a long option, and short ones run together."""
+    """Say whether an argument of `git push` asks for a dry run.
+
+    git takes any unique start of a long option, and short ones run together.
+    """
     if arg.startswith("--"):
         return arg.startswith("--dr")
     flags, _, _ = arg.partition("o")  # what follows -o is its value
@@ -58,7 +61,7 @@ def _is_mirror(gate: Gate, remote: str | None, args: list[str]) -> bool:
 
 
 def _warn_of_mirror(gate: Gate, remote: str | None) -> Reply:
-    """A hook cannot take refs out of a push, and must not stop it. So it warns, once."""
+    """Warn once of a mirror push. A hook cannot take refs out of a push, and must not stop it."""
     store = gate.store
     leaks = remote != store.remote or layout.OUTBOX in store.tips()
     if leaks and store.marks.once(mark_keys.mirror_warned(text.without_credentials(remote or ""))):

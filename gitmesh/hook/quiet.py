@@ -17,7 +17,7 @@ _LONGEST = 2 * clock.MINUTE
 
 
 def leave_shortcut(tx: Tx, event: Event, name: str, route: str) -> None:
-    """After a tool call, if its caller has now been told all that there is to tell."""
+    """Leave a shortcut after a tool call, if its caller has now been told everything."""
     form = reads.FORMATS.get(event.caller.client or "")
     turn = turns.running(tx, tally.owner(tx))
     briefed = tx.marks.get(mark_keys.briefed_up_to(tx.actor.execution))

@@ -202,7 +202,7 @@ def _journal(tx: Tx, turn: Turn, counts: _Counts, cause: str) -> None:
 
 
 def _leave_to_worker(tx: Tx, counts: _Counts) -> None:
-    """A launch is one run, which its worker records. Give that what only hooks can count."""
+    """Give the worker a turn's counts. A launch is one run, which its worker records."""
     key = mark_keys.tool_calls_of_launch(tx.actor.id)
     calls, errors = tx.marks.get(key) or (0, 0)
     tx.marks.set(key, [calls + counts.calls, errors + counts.errors])

@@ -91,7 +91,7 @@ class _Waiter:
         return False
 
     def _share_end(self) -> None:
-        """A client that is killed runs no hook, so other computers would not hear of it."""
+        """Tell other computers that the conversation is gone. A killed client runs no hook."""
         with suppress(MeshError, OSError), self._gate().read() as tx:
             noted = tx.marks.get(mark_keys.activity(self.execution))
             if noted and computers.has_others(tx):

@@ -13,7 +13,7 @@ from gitmesh.store import layout
 
 
 def find_mesh(path: str, env: Mapping[str, str]) -> Repo:
-    """Return the repository that holds `path`. Raises NoMesh if it has no mesh."""
+    """Return the repository that contains `path`. Raises NoMesh if it has no mesh."""
     repo = Repo.find(path, env)
     if os.path.exists(f"{repo.mesh_dir}/config.toml"):
         return repo

@@ -1,4 +1,4 @@
-"""A generation is a new log and mail, which hold the lines that a compaction or a purge has kept.
+"""A generation is a new log and mail, which have the lines that a compaction or a purge has kept.
 
 It can take a line away only by naming it, or by leaving it in an archive. Whatever else a clone has
 is carried over when it follows, so no race and no fault of the one who began it loses a record.

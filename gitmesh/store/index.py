@@ -144,7 +144,7 @@ def _code(error: sqlite3.Error) -> int | None:
 
 
 def _schema_checksum(db: Db) -> int:
-    """Sum up the definitions of all the tables, in the 31 bits that `user_version` holds."""
+    """Sum up the definitions of all the tables, in the 31 bits that `user_version` has."""
     definitions = db.value("SELECT CAST(group_concat(sql) AS BLOB) FROM sqlite_schema")
     return crc32(definitions or b"") >> 1
 

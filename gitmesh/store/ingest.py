@@ -115,7 +115,7 @@ class Ingest:
             before = self.objects.commit(parent).tree
             return list(mailboxes.added(self.objects, before, commit.tree))
         except Missing:
-            # The history is cut here, and this commit's tree holds all that came before.
+            # The history is cut here, and this commit's tree has all that came before.
             return self._all_mail(commit)
 
     def _all_mail(self, commit: Commit) -> list[_Line]:

@@ -16,7 +16,7 @@ _KINDS_IN_SUBJECT = 3
 
 
 def advance(repo: Repo, session: Session, heads: Mapping[str, Sequence[str]], author: str) -> None:
-    """Move each ref, in one step, to a commit that holds all its `heads` and pending records.
+    """Move each ref, in one step, to a commit that has all its `heads` and pending records.
 
     Every object is written before any ref moves, so that a full disk fails the whole.
     """
@@ -52,7 +52,7 @@ class _Writer:
         self._author = author
 
     def new_head(self, ref: str, heads: Sequence[str]) -> str:
-        """Return a commit that holds `heads` and the ref's pending records."""
+        """Return a commit that has `heads` and the ref's pending records."""
         for batch in _batches(self._session.pending.pop(ref, [])):
             if batch or len(heads) > 1:
                 heads = [self._commit_despite_gc(ref, heads, batch)]

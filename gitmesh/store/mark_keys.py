@@ -1,4 +1,4 @@
-"""The key of every mark, and the type of the value that it holds.
+"""The key of every mark, and the type of its value.
 
 The spelling of a key is stored in each clone, and must outlast an upgrade. A function that takes
 `""` as its last argument gives the prefix of all such keys, for `Marks.under`.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Rewound(Exception):
-    """The index holds commits that git no longer has, or those of an earlier generation."""
+    """The index has commits that git no longer has, or those of an earlier generation."""
 
 
 def reconcile(store: Clone, session: Session, adopt: str | None = None) -> None:
@@ -78,7 +78,7 @@ class _Reconcile:
         state.unmerged = {}
         state.refused = {}
         state.foreign = []
-        # For each live ref, the commits that it must come to hold.
+        # For each live ref, the commits that it must come to have.
         self.heads: dict[str, list[str]] = {}
         self.has_arrivals = False
 
@@ -121,7 +121,7 @@ class _Reconcile:
         self.old_tips = {}
 
     def _merge(self) -> None:
-        """Move each sound live ref to a commit that holds all its heads."""
+        """Move each sound live ref to a commit that has all its heads."""
         to_merge = {}
         for ref, heads in self.heads.items():
             if self.state.tips.get(ref) == refs.BROKEN:

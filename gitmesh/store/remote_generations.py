@@ -185,7 +185,7 @@ class RemoteGenerations:
             yield found
 
     def _list_archives(self) -> dict[str, int]:
-        """Return the generation of each of the remote's refs that holds an archive."""
+        """Return the generation of each of the remote's refs that has an archive."""
         self._renew_time()
         there = self._on_remote(layout.ARCHIVES)
         found = {}
@@ -196,7 +196,10 @@ class RemoteGenerations:
         return found
 
     def _renew_time(self) -> None:
-        """The time allowed is for the network. A hook has one deadline for everything."""
+        """Start the deadline again after local work.
+
+        The time allowed is for the network. A hook has one deadline for everything.
+        """
         if not self.store.in_hook:
             self.link.deadline = time.monotonic() + self.link.seconds
 

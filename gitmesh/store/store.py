@@ -268,7 +268,7 @@ class Store:
         return session.tips == self.tips() and self._is_settled(session)
 
     def _has_reached(self, session: Session, tips: dict[str, str]) -> bool:
-        """Say whether the index holds all that `tips` did. Others may have taken it further."""
+        """Say whether the index has all that `tips` did. Others may have taken it further."""
         indexed = session.tips
         if indexed != tips:
             if indexed.keys() != tips.keys() or tips == self.tips():

@@ -1,6 +1,6 @@
 """Decide whether a remote's mesh belongs to this workspace.
 
-A workspace is one log. A mesh begun apart joins it only from a remote that holds this code.
+A workspace is one log. A mesh begun apart joins it only from a remote that has this code.
 """
 
 from __future__ import annotations
@@ -60,7 +60,7 @@ def _fetch_and_compare(link: Link, branch: str) -> bool:
 
 
 def came_with_our_code(store: Clone, log: str) -> bool:
-    """Say whether the ordinary fetch that brought `log` was from a remote that holds this code.
+    """Say whether the ordinary fetch that brought `log` was from a remote that has this code.
 
     The tracking branches alone cannot say: they may be left from before `git remote set-url`.
     """
