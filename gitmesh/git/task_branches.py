@@ -14,6 +14,8 @@ from gitmesh.git.repo import GitError, Repo
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _MARKER = rb"(?m)^(<{7}|>{7}) "
+_LAST_MARKER_OF_MERGE = rb"(?m)^>{7} ([0-9a-f]{40,64})\b"  # `merge` names a commit by its id
+_LARGEST_SEARCHED = 64 << 20  # bytes
 
 
 def name_for(task: str) -> str:
@@ -87,9 +89,26 @@ def as_in_merged_commit(repo: Repo, names: Sequence[str]) -> set[str]:
 
 def with_markers(repo: Repo, names: Sequence[str]) -> list[str]:
     """Return those of these files that have conflict markers."""
-    paths = {name: f"{repo.root}/{name}" for name in names}
-    regular = [name for name in names if os.path.isfile(paths[name])]
-    return [name for name in regular if re.search(_MARKER, files.read(paths[name]) or b"")]
+    return [name for name in names if re.search(_MARKER, _content(repo, name))]
+
+
+def with_markers_of_merge(repo: Repo, names: Sequence[str]) -> list[str]:
+    """Return those files whose markers a `merge` left. Others may be meant, as in a test's data."""
+    found = []
+    for name in names:
+        commits = set(re.findall(_LAST_MARKER_OF_MERGE, _content(repo, name)))
+        if any(refs.commit(repo, commit.decode()) for commit in commits):
+            found.append(name)
+    return found
+
+
+def _content(repo: Repo, name: str) -> bytes:
+    path = f"{repo.root}/{name}"
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return b""
+    if os.path.getsize(path) > _LARGEST_SEARCHED:
+        return b""
+    return files.read(path) or b""
 
 
 def paths_touched(repo: Repo, tip: str, *, beyond: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import worker_agents
 from gitmesh.domain.memory import commands
 from gitmesh.domain.tasks import holds, targets, tasks
+from gitmesh.domain.tasks.tasks import Task
 from gitmesh.flows import checking
 from gitmesh.flows.landing import destinations
 from gitmesh.git import linked_worktrees
@@ -21,6 +22,7 @@ from gitmesh.work.worker import Worker
 
 if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import TaskClosed
+    from gitmesh.json_types.work import Step
 
 
 def verify(worker: Worker, assignment: Assignment) -> None:
@@ -38,18 +40,31 @@ def verify(worker: Worker, assignment: Assignment) -> None:
         said = f"{ran.command} {ran.in_words} on {where}"
         judgement = Judgement(ran=[ran], failure=None if ran.passed else said, output=ran.output)
 
-        def record(tx: Tx) -> None:
+        def record(tx: Tx) -> tuple[Step, str]:
             worker_agents.act_as(tx, assignment.agent)
             journal.record_judgement(
                 tx, epic.id, ids.new(ids.ATTEMPT), judgement, Content(scratch), []
             )
-            if not ran.passed:
-                outcomes.record_block(tx, assignment, f"its parts are finished, but {said}")
-            elif assignment.still_holds(tasks.find(tx, epic.id)):
-                _close(tx, epic.id, said)
+            return _settle(tx, assignment, epic, said, has_passed=ran.passed)
 
-        worker.write(record)
-    worker.tell(epic.id, "done" if ran.passed else "blocked", said)
+        step, detail = worker.write(record)
+    worker.tell(epic.id, step, detail)
+
+
+def _settle(
+    tx: Tx, assignment: Assignment, verified: Task, said: str, *, has_passed: bool
+) -> tuple[Step, str]:
+    """Close or block an epic, if it is still as it was `verified`. Returns what to tell."""
+    epic = tasks.find(tx, verified.id)
+    is_same = epic.verify == verified.verify and epic.parts == verified.parts and not epic.waiting
+    if not (is_same and assignment.may_go_on(epic)):
+        outcomes.record_release(tx, assignment)
+        return "stopped", "it changed while its verify command ran"
+    if not has_passed:
+        outcomes.record_block(tx, assignment, f"its parts are finished, but {said}")
+        return "blocked", said
+    _close(tx, epic.id, said)
+    return "done", said
 
 
 def _close(tx: Tx, epic: str, said: str) -> None:

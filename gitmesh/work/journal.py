@@ -13,10 +13,9 @@ from gitmesh.domain.identity import checkouts, executions, taint, worker_agents
 from gitmesh.domain.memory import commands, launches, result_ops, usage
 from gitmesh.domain.memory.commands import Check
 from gitmesh.domain.memory.launches import Launch
-from gitmesh.domain.tasks import targets
-from gitmesh.git import landing
 from gitmesh.records import ids, limits
 from gitmesh.store import mark_keys
+from gitmesh.work import judging
 from gitmesh.work.judging import Judgement
 from gitmesh.work.launching import Ended
 
@@ -114,13 +113,8 @@ def _describe_launch(tx: Tx, ended: Ended) -> LaunchEnded:
 
 
 def _changed_paths(tx: Tx) -> list[str]:
-    """Return what the task has changed so far, committed or not."""
-    names = set(tx.content.status.changed)
-    revision = tx.content.status.revision
-    target = targets.find(tx)
-    if revision and target and (base := target.merge_base(tx.repo, revision)):
-        names.update(landing.changed_paths(tx.repo, base, revision))
-    return paths.roll_up(filter(limits.is_path, map(paths.canonical, sorted(names))))
+    names = map(paths.canonical, judging.changed_files(tx))
+    return paths.roll_up(filter(limits.is_path, names))
 
 
 def record_judgement(

@@ -59,6 +59,27 @@ def judge(job: Job, task: Task, ended: Ended, conflicts: list[str]) -> Judgement
         return _run_commands(job, wanted, settings)
 
 
+def unresolved_conflicts(job: Job) -> list[str]:
+    """List the files in which a merge's conflicts are still to be resolved.
+
+    git forgets a conflict once its file is staged, which an agent may do with the markers in it.
+    """
+    with job.reading() as tx:
+        changed = changed_files(tx)
+    marked = task_branches.with_markers_of_merge(job.repo, changed)
+    return sorted({*task_branches.unmerged(job.repo), *marked})
+
+
+def changed_files(tx: Tx) -> list[str]:
+    """List what the task in the caller's worktree has changed so far, committed or not."""
+    names = set(tx.content.status.changed)
+    revision = tx.content.status.revision
+    target = targets.find(tx)
+    if revision and target and (base := target.merge_base(tx.repo, revision)):
+        names.update(landing.changed_paths(tx.repo, base, revision))
+    return sorted(names)
+
+
 def _failed(failure: str, output: str = "") -> Judgement:
     return Judgement(ran=[], failure=failure, output=output)
 

@@ -28,7 +28,7 @@ class Lander:
         self.reasons: dict[str, str] = {}  # by task: why it has not landed
         self._tried: dict[str, tuple[str, float]] = {}  # by submission: on which tip, and when
 
-    def next_batch(self, busy: set[str]) -> list[str]:
+    def next_batch(self, busy: set[str]) -> list[Task]:
         """Return the tasks to land now, which may be an earlier worker's of this clone."""
         batch = []
         with self.worker.reading() as tx:
@@ -40,7 +40,7 @@ class Lander:
                     self._leave_in_review(task.id, f"it waits for a person, as {reason}")
                 elif self._is_due(submission, tip):
                     self._tried[submission.id] = (tip, time.monotonic())
-                    batch.append(task.id)
+                    batch.append(task)
         return batch
 
     def is_behind(self) -> bool:
@@ -79,22 +79,20 @@ class Lander:
             self.reasons[task] = reason
             self.worker.tell(task, "review", reason)
 
-    def land(self, batch: list[str]) -> None:
+    def land(self, batch: list[Task]) -> None:
         """Put tasks through the merge queue. One that it sends back is the loop's to take again."""
         worker = self.worker
         for task in batch:
-            self.reasons.pop(task, None)
-            worker.tell(task, "landing")
+            self.reasons.pop(task.id, None)
+            worker.tell(task.id, "landing")
         options = merge_queue.Options(check=worker.check)
         try:
-            outcomes = worker.with_gate(lambda gate: merge_queue.land(gate, batch, options))[
-                "items"
-            ]
+            landing = worker.with_gate(lambda gate: merge_queue.land_as_seen(gate, batch, options))
         except MeshError as error:
             for task in batch:
-                self._leave_in_review(task, f"it has not landed: {error.message}")
+                self._leave_in_review(task.id, f"it has not landed: {error.message}")
             return
-        for each in outcomes:
+        for each in landing["items"]:
             if each["outcome"] == "landed":
                 worker.tell(each["task"], "done", f"landed {each['reason']}")
                 self._remove_worktree(each["task"])

@@ -137,7 +137,7 @@ class _Loop:
         if not self.worker.options.land or self._landing:
             return
         if batch := self.lander.next_batch({each.task for each in self._running.values()}):
-            self.taken += batch
+            self.taken += [task.id for task in batch]
             self._landing = self._threads.submit(self.lander.land, batch)
 
     def _start_tasks(self) -> None:

@@ -140,13 +140,15 @@ def pause(job: Job, reason: str) -> None:
     if job.has_work():
         _save(job)
     else:
-        job.write(lambda tx: _release(tx, job.assignment))
+        job.write(lambda tx: record_release(tx, job.assignment))
     job.tell("stopped", reason)
 
 
-def _release(tx: Tx, assignment: Assignment) -> None:
-    """Release a task, unless it was addressed or sent back to its owner."""
+def record_release(tx: Tx, assignment: Assignment) -> None:
+    """Release a task that is still ours, unless it was addressed or sent back to its owner."""
     task = tasks.find(tx, assignment.task)
+    if not assignment.may_go_on(task):
+        return
     is_addressed = task.reserved_for or any(hold.handoff for hold in holds.of_task(tx, task.id))
     if not is_addressed and task.changes is None:
         change = kinds.TASK_RELEASED.of(task.id, {"holds": holds.unended(tx, task.id)})

@@ -25,9 +25,18 @@ def open_job(worker: Worker, assignment: Assignment) -> Job:
 
 
 def prepare(job: Job) -> None:
+    _commit_handed_over_changes(job)
     _merge_target_if_needed(job)
     if not job.worktree.is_set_up():
         _set_up(job)
+
+
+def _commit_handed_over_changes(job: Job) -> None:
+    """Commit what a handoff brought. If the setup rewrote a file first, it would be a byproduct."""
+    if not job.worktree.is_new or task_branches.is_merging(job.repo):
+        return
+    if byproducts.uncommitted_work(job.repo):
+        committing.commit(job)
 
 
 def _merge_target_if_needed(job: Job) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gitmesh import text
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import launches
-from gitmesh.domain.reviews import trailers
+from gitmesh.domain.reviews import trailers, verifying
 from gitmesh.domain.tasks import submissions
 from gitmesh.domain.tasks.submissions import Submission
 from gitmesh.domain.tasks.tasks import Task
@@ -24,6 +24,9 @@ def why_review_is_needed(tx: Tx, task: Task, submission: Submission) -> str | No
     last = launched[-1] if launched else None
     if last is None or not last.has_passed or last.ending["revision"] != submission.revision:
         return "no worker has seen that commit pass"
+    # The verify command may be newer than that pass, and a landing runs only the check.
+    if task.verify and not verifying.has_passed_on(tx, task, submission):
+        return "its verify command has not passed on that commit"
     if not last.lands:
         return "it was submitted without --land"
     if submission.tainted or any(launch.ending["tainted"] for launch in launched):

@@ -32,7 +32,7 @@ class TryResult(Struct):
 
 
 def try_once(job: Job) -> TryResult:
-    conflicts = task_branches.unmerged(job.repo)
+    conflicts = judging.unresolved_conflicts(job)
     task, launch, conversation = job.write(lambda tx: _begin(tx, job))
     runner = LaunchRunner(job, launch)
     wanted = judging.commands_for(job.worker, task)

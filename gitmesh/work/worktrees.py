@@ -25,6 +25,7 @@ _SET_UP = "mesh-set-up"  # a file in a worktree's git directory
 class Worktree(Struct):
     repo: Repo
     branch: str
+    is_new: bool = False  # it has just been made
 
     @property
     def path(self) -> str:
@@ -68,7 +69,7 @@ def open_for(tx: Tx, task: str) -> Worktree:
         task_branches.clear_stale_locks(existing)
         made = Worktree(repo=existing, branch=_branch_of(tx, task, existing))
     if earlier and earlier.checkout != checkouts.id_of(tx, made.repo):
-        earlier_work.apply(made.repo, earlier, is_new=existing is None)
+        earlier_work.apply(made.repo, earlier, is_new=made.is_new)
     return made
 
 
@@ -93,7 +94,7 @@ def _make(tx: Tx, task: str, earlier: EarlierWork | None) -> Worktree:
         start = earlier.revision if earlier and earlier.revision else destinations.tip(tx)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     repo = linked_worktrees.add(tx.repo, path, branch=branch, start=start)
-    return Worktree(repo=repo, branch=branch)
+    return Worktree(repo=repo, branch=branch, is_new=True)
 
 
 def _own_branch(tx: Tx, task: str, earlier: EarlierWork | None) -> str | None:

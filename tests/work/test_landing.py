@@ -1,5 +1,6 @@
 """`mesh work --land`."""
 
+import fcntl
 import time
 
 import pytest
@@ -60,6 +61,55 @@ def test_a_conflict_goes_back_to_the_agent_with_the_target_merged_in(crew, repo)
     _, second, third = max(map(crew.prompts, tasks), key=len)
     assert "conflicts in list" in second and "> conflict markers are left in list" in third
     assert "<<<<" not in repo.git("log", "-p", "--cc", "main")
+
+
+@slow
+def test_conflict_markers_that_an_agent_has_committed_fail_every_later_try(crew, repo):
+    does = """case $N in
+        1) echo mine > README.md;;
+        2) git commit -qam Merged;;
+        4) echo both > README.md;;
+        esac"""
+    task = crew.task(does=does)
+    crew.work()
+    repo.commit({"README.md": "theirs\n"})
+    crew.mesh.land([task])
+    crew.work(land=True)
+    assert (repo.path / "README.md").read_text() == "both\n"
+    assert "conflicts in README.md" in crew.prompts(task)[2]
+
+
+@slow
+def test_a_verify_command_that_came_after_the_checks_began_is_not_skipped(repo):
+    # The first try's check waits while the person gives the task a verify command.
+    wait = "touch ~/checking; until [ -e ~/go ]; do sleep 0.05; done"
+    crew = Crew(repo, check=f"if [ -e work ]; then {wait}; fi")
+    task = crew.task(does="touch work")
+    with crew.spawn("--land") as worker:
+        try:
+            wait_for(crew.home / "checking")
+            crew.mesh.task_update(task, verify="test -f proof")
+        finally:
+            (crew.home / "go").touch()
+            said, _ = worker.communicate(timeout=200)
+    assert crew.status(task) == "review" and "its verify command has not passed" in said
+
+
+@slow
+def test_a_submission_made_while_the_worker_waits_to_land_gets_its_own_review(crew, repo):
+    task = crew.task(does="echo $N > a; [ $N = 1 ] || echo > .gitmesh.toml")
+    before = repo.git("rev-parse", "main")
+    with open(repo.path / ".git/mesh/land.lock", "w") as other_landing:
+        fcntl.flock(other_landing, fcntl.LOCK_EX)
+        with crew.spawn("--land") as worker:
+            try:
+                assert any(" landing" in line for line in worker.stdout)
+                crew.mesh.task_review(task, changes="Again.")
+                wait_for(lambda: crew.status(task) == "review")
+            finally:
+                other_landing.close()
+                worker.communicate(timeout=200)
+    assert (crew.status(task), repo.git("rev-parse", "main")) == ("review", before)
 
 
 @slow

@@ -200,6 +200,17 @@ def test_an_epics_verify_command_is_run_with_no_agent(crew, verify, status):
     assert crew.prompts(epic) == [] and crew.worktree(epic) is None
 
 
+@slow
+def test_an_epic_that_gains_a_part_while_it_is_verified_stays_open(crew):
+    epic = crew.task("Epic")
+    adds_a_part = f"cd {crew.checkout.path} && mesh task create Late --parent {epic} --for people"
+    crew.mesh.task_update(epic, verify=adds_a_part)
+    crew.mesh.task_close(crew.task("Part", parent=epic))
+    (worked,) = crew.work()["tasks"]
+    assert len(crew.show(epic)["children"]) == 2
+    assert worked["status"] == "open" and "it changed while" in worked["reason"]
+
+
 def test_it_spends_nothing_without_a_client_a_check_and_a_setup_that_works(repo):
     crew = Crew(repo, check=None)
     task = crew.task()

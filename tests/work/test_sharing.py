@@ -202,6 +202,8 @@ def test_a_handoff_to_a_client_brings_its_uncommitted_changes(crews):
     task = here.task()
     here.mesh.task_start(task)
     here.checkout.write({"begun.txt": "by hand\n"})
+    # A setup may rewrite such a file, as an installer does a lock file. It stays the task's work.
+    there.mesh.config_set("work.setup", "touch begun.txt")
     here.checkout.mesh("handoff", "create", task, "--to", "codex@desktop", "--with-changes")
     here.mesh.sync()
     assert "addressed to any-codex-on-desktop" in there.reasons()[task]

@@ -18,6 +18,6 @@
 """
 
 from gitmesh.flows.landing.entries import SENT_BACK, Options
-from gitmesh.flows.landing.rounds import land
+from gitmesh.flows.landing.rounds import land, land_as_seen
 
-__all__ = ["SENT_BACK", "Options", "land"]
+__all__ = ["SENT_BACK", "Options", "land", "land_as_seen"]

@@ -42,10 +42,24 @@ def land(
     callers.require_person(gate.caller)
     if tasks and options.all:
         raise Invalid("--all takes every task in review", "give ids or --all, and not both")
-    report = report or say_nothing
+    with _begin(gate, options, report or say_nothing) as landing:
+        with gate.read() as tx:
+            chosen = selection.choose(tx, text.several(tasks), everything=options.all)
+        return landing.land(chosen)
+
+
+def land_as_seen(gate: Gate, seen: list[Task], options: Options) -> Landing:
+    """Land just the submissions that the caller has seen. A task with a later one is held."""
+    callers.require_person(gate.caller)
+    with _begin(gate, options, say_nothing) as landing:
+        return landing.land(seen)
+
+
+@contextmanager
+def _begin(gate: Gate, options: Options, report: Report) -> Iterator[_Landing]:
     check = check_command.require(gate.repo, gate.store.config, options.check)
     with _landing_lock(gate, report) as lock:
-        return _Landing(gate, options, check, report, lock).land(text.several(tasks))
+        yield _Landing(gate, options, check, report, lock)
 
 
 @contextmanager
@@ -78,9 +92,7 @@ class _Landing:
         self.target_failed = False
         self.destination = self._catch_up()
 
-    def land(self, typed: list[str]) -> Landing:
-        with self.gate.read() as tx:
-            chosen = selection.choose(tx, typed, everything=self.options.all)
+    def land(self, chosen: list[Task]) -> Landing:
         entries = self._rounds(chosen) if chosen else []
         result: Landing = {
             "items": [entry.describe() for entry in entries],
