@@ -52,7 +52,7 @@ def to_build_on(tx: Tx, task: str) -> EarlierWork | None:
     return work
 
 
-def apply(repo: Repo, earlier: EarlierWork, *, is_new: bool) -> None:
+def apply(tx: Tx, repo: Repo, earlier: EarlierWork, *, is_new: bool) -> None:
     """Bring work into a worktree: its commits, and then what it had not committed."""
     from gitmesh.git import snapshot  # this imports pygit2
 
@@ -60,8 +60,15 @@ def apply(repo: Repo, earlier: EarlierWork, *, is_new: bool) -> None:
         task_branches.merge(repo, earlier.revision, "Merge the task's earlier work")
     status = worktree.status(repo)
     has_tracked_changes = bool(status.changed.keys() - status.untracked)
-    if earlier.snapshot and status.revision and (is_new or not has_tracked_changes):
+    if not (earlier.snapshot and status.revision):
+        return
+    if is_new or not has_tracked_changes:
         snapshot.apply(repo, status.revision, earlier.snapshot)
+    else:
+        tx.warn(
+            f"a handoff's snapshot is not applied, as {repo.root} has uncommitted changes;"
+            f" `git show {earlier.snapshot}` has its work"
+        )
 
 
 def _latest(tx: Tx, task: str) -> EarlierWork | None:

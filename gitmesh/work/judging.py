@@ -7,6 +7,7 @@ from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.memory import commands
 from gitmesh.domain.tasks import comments, submissions, targets, tasks
 from gitmesh.domain.tasks.tasks import Task
+from gitmesh.errors import Conflict
 from gitmesh.flows import checking, shell
 from gitmesh.git import landing, refs, task_branches
 from gitmesh.records import clock
@@ -55,8 +56,13 @@ def judge(job: Job, task: Task, ended: Ended, conflicts: list[str]) -> Judgement
         return _failed("the agent made no change", ended.ending.message)
     wanted = commands_for(job.worker, task)
     job.tell("check", "; ".join(wanted))
+    checked = refs.head(job.repo)
     with byproducts.noting(job.repo):
-        return _run_commands(job, wanted, settings)
+        judgement = _run_commands(job, wanted, settings)
+    if refs.head(job.repo) != checked:
+        message = f"a commit was made in {job.worktree.path} while the check ran, and is unchecked"
+        raise Conflict(message, "see who made it, and unblock the task")
+    return judgement
 
 
 def unresolved_conflicts(job: Job) -> list[str]:

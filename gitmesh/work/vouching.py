@@ -82,13 +82,20 @@ def how_to_accept(task: Task) -> str:
 
 
 def _how_to_vouch(task: Task, author: Author) -> str:
-    if not author["vouchers"]:
+    if not author["vouchers"] or _is_masked(author):
         return how_to_accept(task)
     computer = author["vouchers"][0]["computer"]
     return f"{how_to_accept(task)}, or `mesh computer trust {computer}` for all from there"
 
 
+def _is_masked(author: Author) -> bool:
+    """Say whether a purge has signed the record anew, so that it is from no computer."""
+    return any(each["computer"] == computer_id("") for each in author["vouchers"])
+
+
 def _origin(tx: Tx, author: Author) -> str:
+    if _is_masked(author):
+        return "is in a record that a purge has masked"
     if author["vouchers"]:
         computer = author["vouchers"][0]["computer"]
         return f"comes from {computers.unlisted_in_words(tx, computer)}"

@@ -69,7 +69,7 @@ def open_for(tx: Tx, task: str) -> Worktree:
         task_branches.clear_stale_locks(existing)
         made = Worktree(repo=existing, branch=_branch_of(tx, task, existing))
     if earlier and earlier.checkout != checkouts.id_of(tx, made.repo):
-        earlier_work.apply(made.repo, earlier, is_new=made.is_new)
+        earlier_work.apply(tx, made.repo, earlier, is_new=made.is_new)
     return made
 
 

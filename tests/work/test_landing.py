@@ -96,6 +96,16 @@ def test_a_verify_command_that_came_after_the_checks_began_is_not_skipped(repo):
 
 
 @slow
+def test_a_commit_that_is_made_during_the_check_has_not_passed(repo):
+    crew = Crew(repo, check="if [ -e work ]; then git commit -q --allow-empty -m Meanwhile; fi")
+    task = crew.task(does="touch work")
+    crew.work(land=True)
+    shown = crew.show(task)
+    assert shown["status"] == "blocked" and "while the check ran" in shown["blocked"]
+    assert not repo.records("result.added")
+
+
+@slow
 def test_a_submission_made_while_the_worker_waits_to_land_gets_its_own_review(crew, repo):
     task = crew.task(does="echo $N > a; [ $N = 1 ] || echo > .gitmesh.toml")
     before = repo.git("rev-parse", "main")

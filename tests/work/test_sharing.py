@@ -6,6 +6,10 @@ import threading
 import pytest
 
 from gitmesh.errors import NotFound, Unreachable
+from gitmesh.events import Caller
+from gitmesh.gate import Gate
+from gitmesh.store.finding import find_mesh
+from gitmesh.work import earlier_work
 from tests.support.crew import Crew
 
 pytestmark = pytest.mark.slow
@@ -161,6 +165,21 @@ def test_with_no_client_left_a_computer_that_lists_this_one_goes_on(crews, origi
     assert [each["state"] for each in here.mesh.handoff_list()["items"]] == ["accepted"]
     assert "snapshot" not in origin.git("for-each-ref")
     assert here.work()["tasks"] == []
+
+
+def test_a_snapshot_that_would_overwrite_changes_is_named(repo):
+    sender = repo.worktree("sender")
+    sender.commit({"README.md": "handed over\n"})
+    snapshot = sender.git("rev-parse", "HEAD")
+    offered = earlier_work.EarlierWork(
+        revision=None, snapshot=snapshot, branch=None, checkout=None, computer="", clock=0
+    )
+    repo.write({"README.md": "not committed\n"})
+    gate = Gate(find_mesh(str(repo.path), repo.computer.env), str(repo.path), Caller())
+    with gate.read() as tx:
+        earlier_work.apply(tx, tx.repo, offered, is_new=False)
+    assert (repo.path / "README.md").read_text() == "not committed\n"
+    assert any(f"git show {snapshot}" in each for each in gate.warnings)
 
 
 def test_a_worker_takes_back_its_own_offer(laptop):

@@ -45,6 +45,16 @@ def test_it_takes_only_a_persons_words_on_a_task_that_is_free(crew, repo):
     assert "paused" in crew.reasons()[own] and crew.work()["tasks"] == []
 
 
+@slow
+def test_a_task_that_a_purge_has_masked_waits_to_be_accepted(crew):
+    task = crew.task("Use hunter2-rotate-me")
+    crew.mesh.purge(match="hunter2-rotate-me")
+    reason = crew.reasons()[task]
+    assert "a purge has masked" in reason and "computer trust" not in reason
+    crew.mesh.task_accept([task])
+    assert crew.reasons() == {}
+
+
 def test_the_right_to_push_is_not_enough(crews):
     here, there = crews
     task = there.task(verify="true")
