@@ -34,8 +34,8 @@ _CLOCK_SLACK = 2 * clock.SECOND
 
 _STATE_STYLES = {
     "green": "working active done accepted passed current ok acknowledged clean landed planned",
-    "yellow": "review proposed held offline stale provisional waiting unknown logical unmerged"
-    " interrupted tainted paused unchecked asking limited",
+    "yellow": "review proposed postponed held offline stale provisional waiting unknown logical"
+    " unmerged interrupted tainted paused unchecked asking limited",
     "red": "blocked failed exact conflict revoked",
     "dim": "dropped superseded retired cancelled declined neighbor idle gone",
 }

@@ -65,5 +65,7 @@ def _warn_of_mirror(gate: Gate, remote: str | None) -> Reply:
     store = gate.store
     leaks = remote != store.remote or layout.OUTBOX in store.tips()
     if leaks and store.marks.once(mark_keys.mirror_warned(text.without_credentials(remote or ""))):
-        return Reply("[mesh] A mirror push copies every ref: the mesh's too, with any held mail.")
+        return Reply(
+            "[mesh] A mirror push copies every ref: the mesh's too, with any pending drafts."
+        )
     return Reply()

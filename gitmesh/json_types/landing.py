@@ -7,7 +7,7 @@ from gitmesh.json_types.common import InCheckout, Listing
 Method = Literal["merge", "squash", "rebase"]
 # A task that ends in `conflict` or `failed` has been sent back. After the others it is in review
 # still, unless it has landed. `planned` is a dry run's.
-Outcome = Literal["landed", "proposed", "planned", "conflict", "failed", "unchecked", "held"]
+Outcome = Literal["landed", "proposed", "planned", "conflict", "failed", "unchecked", "postponed"]
 
 
 class ConflictingFile(TypedDict):

@@ -56,7 +56,7 @@ def erase(store: Store, known: Iterable[str] = ()) -> None:
             archives.keep(repo, layout.ARCHIVES, number, without_purged(repo, tips, generation))
     for name, tip in purged_snapshots(repo, generation).items():
         refs.delete(repo, name, expected=tip)
-    with store.lock.held(None) as lock:
+    with store.lock.acquired(None) as lock:
         for path in Path(repo.mesh_dir).glob("index-*"):  # an earlier release's too
             files.remove(str(path))
         _mask_outbox(store, secret, lock)

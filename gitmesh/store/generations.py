@@ -135,7 +135,7 @@ def follow(store: Store, new: Generation, archived: Sequence[Tips]) -> None:
     repo = store.repo
     old = current(store)
     carried = new.lacks(old.tips, archived)
-    with store.lock.held(None) as lock:
+    with store.lock.acquired(None) as lock:
         now = _live_tips(store)
         if store.generation >= new.number:
             return  # another process has followed
@@ -163,7 +163,7 @@ def take_lines(store: Store, other: Tips, archived: Sequence[Tips]) -> set[str]:
     lines = generation.lacks(other, archived)
     if not lines:
         return set()
-    with store.lock.held(None) as lock:
+    with store.lock.acquired(None) as lock:
         now = _live_tips(store)
         for ref, tip in stored_lines.write(store.repo, lines, now, "carried over").items():
             name = layout.in_generation(ref, store.generation)

@@ -56,7 +56,7 @@ class Lock:
         self._catch_up_lock: int | None = None
 
     @contextmanager
-    def held(self, wait: float | None) -> Iterator[int]:
+    def acquired(self, wait: float | None) -> Iterator[int]:
         """Take the lock and yield its descriptor. Raises Backlog if it cannot be had in time."""
         try:
             if wait is not None:

@@ -196,7 +196,7 @@ class Store:
 
     def discard_index(self) -> None:
         """Delete the index. The next use builds it again from git."""
-        with self.lock.held(None):
+        with self.lock.acquired(None):
             self.index.delete()
 
     @contextmanager
@@ -205,7 +205,7 @@ class Store:
     ) -> Iterator[Session]:
         """Take the write lock, and yield the index once it has caught up or been rebuilt."""
         self._fetch_missing_mail()
-        with self.lock.held(wait) as lock, ExitStack() as connections:
+        with self.lock.acquired(wait) as lock, ExitStack() as connections:
             session = self._writer(connections, lock)
             is_usable = session is not None
             if session and self._may_be_pruned(session):

@@ -16,7 +16,7 @@ from gitmesh.flows.landing import destinations
 from gitmesh.work import choosing, cleaning, review_rules, worktrees
 from gitmesh.work.worker import Worker
 
-_RETRY_SECONDS = 5 * 60  # for a task that was held, while the target has not moved
+_RETRY_SECONDS = 5 * 60  # for a task that was postponed, while the target has not moved
 _WAITING_PER_JOB = 2
 
 

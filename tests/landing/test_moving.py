@@ -72,7 +72,7 @@ def test_a_local_landing_moves_nothing_over_someones_changes(local, obstacle):
 
     before = state()
     item = checkout.json("land", task, status=3)["items"][0]
-    assert item["outcome"] == "held" and "main cannot move" in item["reason"]
+    assert item["outcome"] == "postponed" and "main cannot move" in item["reason"]
     assert state() == before and local.status(task) == "review"
 
 
@@ -102,7 +102,7 @@ def test_unpushed_commits_are_never_published(shared, method):
     clean = shared.submit("clean")
     mine = shared.checkout.commit({"private": "1\n"})
     carrier = shared.submit("carrier")
-    assert shared.outcomes() == {clean: "landed", carrier: "held"}
+    assert shared.outcomes() == {clean: "landed", carrier: "postponed"}
     assert shared.files("origin/main") == {"clean"} and shared.git("rev-parse", "main") == mine
     assert "your main has 1 commit unpushed" in " ".join(shared.person.warnings)
 
@@ -130,7 +130,9 @@ def test_it_goes_round_again_if_its_push_loses(shared, other):
 def test_a_task_that_is_sent_back_during_the_check_does_not_land(local):
     withdrawn, kept = local.submit("withdrawn"), local.submit("kept")
     once_during_check(local, f"mesh task review {withdrawn} --changes no")
-    assert local.outcomes() == {withdrawn: "held", kept: "landed"} and local.files() == {"kept"}
+    assert local.outcomes() == {withdrawn: "postponed", kept: "landed"} and local.files() == {
+        "kept"
+    }
 
 
 @slow
@@ -161,7 +163,7 @@ def test_another_computers_work_needs_an_approval_from_a_listed_one(shared, othe
     second = other.submit("second")
     other.git("push", "-q", "origin", "second")
     other.person.sync()
-    assert shared.outcomes() == {second: "held"}
+    assert shared.outcomes() == {second: "postponed"}
     shared.person.computer_trust("desktop")
     assert shared.outcomes() == {second: "landed"}
 

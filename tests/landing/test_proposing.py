@@ -101,7 +101,7 @@ def test_only_the_submitted_commit_is_pushed_and_no_other_branch_moves(shared, o
     (task, first), (_, second) = sorted(
         shared.land(propose=True).items(), key=lambda i: i[0] == stacked
     )
-    assert (first["outcome"], second["outcome"]) == ("proposed", "held")
+    assert (first["outcome"], second["outcome"]) == ("proposed", "postponed")
     assert calls() == [[f"mesh/{task}"]] and origin.git("rev-parse", f"mesh/{task}") == submitted
     assert origin.git("rev-parse", "release") == origin.git("rev-parse", "main")
 
@@ -113,5 +113,5 @@ def test_a_command_that_fails_or_would_use_a_shell_proposes_nothing(shared):
         shared.land(propose=True)
     shared.set(propose="sh -c 'echo log in first; exit 4' sh {title}")
     item = shared.land(propose=True)[task]
-    assert (item["outcome"], item["output"]) == ("held", "log in first")
+    assert (item["outcome"], item["output"]) == ("postponed", "log in first")
     assert shared.person.show(task)["link"] is None

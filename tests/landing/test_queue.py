@@ -156,7 +156,7 @@ def test_dependencies_go_first_and_hold_what_comes_after(local):
     local.person.task_update(after_bad, after=[bad])
     assert f"comes after {first}" in local.land(second)[second]["reason"]
     outcomes = local.outcomes()
-    assert outcomes == {first: "landed", second: "landed", bad: "failed", after_bad: "held"}
+    assert outcomes == {first: "landed", second: "landed", bad: "failed", after_bad: "postponed"}
     assert list(outcomes)[:2] == [first, second] and local.status(after_bad) == "review"
 
 
@@ -167,8 +167,10 @@ def test_a_stack_lands_from_the_bottom(local, method):
     lower = local.submit("lower", edited(2, "lower"))
     middle = local.submit("middle", edited(2, "middle"), start="lower", priority=0)
     upper = local.submit("upper", edited(2, "upper"), start="middle")
-    held = local.land(middle)[middle]
-    assert held["outcome"] == "held" and f"contains work of {lower}" in held["reason"]
+    postponed = local.land(middle)[middle]
+    assert (
+        postponed["outcome"] == "postponed" and f"contains work of {lower}" in postponed["reason"]
+    )
     assert list(local.outcomes(middle, lower).items()) == [(lower, "landed"), (middle, "landed")]
     assert local.outcomes() == {upper: "landed"}
     assert (local.checkout.path / "text").read_text() == edited(2, "upper")["text"]
@@ -204,7 +206,7 @@ def test_a_task_is_not_held_by_the_one_that_was_begun_on_top_of_it(local):
 def test_a_target_that_fails_blames_nobody_and_takes_only_its_repair(local):
     local.checkout.commit({"bad": "1\n"})
     innocent = local.submit("innocent")
-    assert local.outcomes() == {innocent: "held"} and local.result["target_failed"]
+    assert local.outcomes() == {innocent: "postponed"} and local.result["target_failed"]
     assert local.status(innocent) == "review"
     tip = local.git("rev-parse", "main")
     assert f"Target main fails its check at {tip[:12]}" in local.checkout.mesh("status").stdout
@@ -220,7 +222,7 @@ def test_a_target_that_fails_blames_nobody_and_takes_only_its_repair(local):
 @slow
 def test_a_mistyped_check_does_not_mark_the_target(local):
     task = local.submit("one")
-    assert local.outcomes(check="test -e tpyo") == {task: "held"}
+    assert local.outcomes(check="test -e tpyo") == {task: "postponed"}
     assert local.person.status()["failed_tip"] is None
     assert local.person.attempt_list()["total"] == 0  # so no teammate hears of it
 

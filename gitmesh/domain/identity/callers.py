@@ -54,7 +54,7 @@ def admit(tx: Tx, caller: Caller, *, cleared: bool = False) -> None:
     if caller.agent or caller.client:
         tx.actor = execution_ops.actor_of(tx, agent, execution, caller)
     if not tx.is_writing:
-        if _has_deferred_taint(tx):
+        if taint.is_deferred(tx):
             tx.actor.tainted = True
         return
     from gitmesh.domain.identity import introductions  # a read needs none
@@ -65,12 +65,8 @@ def admit(tx: Tx, caller: Caller, *, cleared: bool = False) -> None:
         introductions.introduce_person(tx)
     if not tx.actor.is_person:
         execution_ops.ensure_execution(tx, caller, agent, execution, cleared=cleared)
-        if _has_deferred_taint(tx):
+        if taint.is_deferred(tx):
             taint.taint_caller(tx)
-
-
-def _has_deferred_taint(tx: Tx) -> bool:
-    return bool(tx.actor.conversation) and not tx.actor.tainted and taint.is_deferred(tx)
 
 
 def _identify(tx: Tx, caller: Caller) -> tuple[Agent | None, Execution | None]:

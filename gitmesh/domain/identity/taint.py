@@ -25,6 +25,7 @@ from gitmesh.store.marks import Marks
 
 if TYPE_CHECKING:
     from gitmesh.json_types.common import Output
+    from gitmesh.records.envelope import AnyRecord
 
 TAG = "[mesh:tainted]"
 WITHHELD = "(tainted text withheld)"
@@ -46,6 +47,12 @@ def is_tainted(tx: Tx, execution: Execution) -> bool:
         return False
     live = executions.live(tx, agent=execution.agent)
     return any(other.tainted and other.conversation is None for other in live)
+
+
+def is_from_tainted(tx: Tx, record: AnyRecord) -> bool:
+    """Say whether a record or its writer is tainted. One with nobody's words has no flag."""
+    writer = executions.get(tx, record.execution)
+    return record.tainted or (writer is not None and is_tainted(tx, writer))
 
 
 def taint_caller(tx: Tx) -> None:
@@ -80,7 +87,9 @@ def defer_taint(marks: Marks, caller: Caller) -> None:
 
 
 def is_deferred(tx: Tx) -> bool:
-    """Say whether a conversation was tainted by `defer_taint`, its worker or another mesh."""
+    """Say whether the caller has yet to take the taint of `defer_taint`, a worker or a mesh."""
+    if tx.actor.tainted or not tx.actor.conversation:
+        return False
     if os.path.exists(_note_for_other_meshes(tx)):
         return True
     if tx.actor.is_launched and tx.marks.get(mark_keys.launched_tainted(tx.actor.id)):

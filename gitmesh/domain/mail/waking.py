@@ -64,21 +64,12 @@ def note_wake(tx: Tx, woken_for: list[AnyRecord]) -> None:
 
 def _may_wake(tx: Tx, execution: str, record: AnyRecord) -> bool:
     here = computers.get(tx, tx.computer)
-    if tx.config.mail_wake == "off" or (here and here.paused) or _is_tainted(tx, record):
+    if tx.config.mail_wake == "off" or (here and here.paused) or taint.is_from_tainted(tx, record):
         return False
     if _is_persons(tx, record):
         return True
     in_a_row = tx.marks.get(mark_keys.wakes_in_a_row(execution)) or 0
     return tx.config.mail_wake == "all" and in_a_row < MOST_IN_A_ROW
-
-
-def _is_tainted(tx: Tx, record: AnyRecord) -> bool:
-    """Say whether a record or its sender is tainted.
-
-    The notice of an offer has nobody's words, and so no flag of its own.
-    """
-    sender = executions.get(tx, record.execution)
-    return record.tainted or (sender is not None and taint.is_tainted(tx, sender))
 
 
 def _is_persons(tx: Tx, record: AnyRecord) -> bool:

@@ -66,7 +66,7 @@ def close(tx: Tx, typed: str, *, result: str | None, share: bool, drop: bool) ->
 
 def _warn_of_parts(tx: Tx, task: Task, drop: bool) -> None:
     parts = text.some(dependencies.unfinished_parts(tx.db, task.id), 10)
-    fate = "are held back with it" if drop else "stay open"
+    fate = "cannot start while it is dropped" if drop else "stay open"
     tx.warn(f"its unfinished parts {fate}: {parts}")
 
 

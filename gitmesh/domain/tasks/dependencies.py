@@ -100,7 +100,7 @@ def unfinished_parts(db: Db, task: str) -> list[str]:
 
 
 def waits_for(db: Db, task: str, parent: str | None) -> list[str]:
-    """Return a task's unfinished dependencies, and whatever holds back its ancestors.
+    """Return a task's unfinished dependencies, and whatever delays its ancestors.
 
     An ancestor that is blocked or dropped is itself in the list.
     """

@@ -71,7 +71,7 @@ class Task(rows.Stamped):
     author: str | None  # in the tracker that it was imported from
     closed_by_parts: bool = False
     # `readiness.settle` sets the rest.
-    waiting: bool = False  # for a dependency, a part, or whatever holds back its parent
+    waiting: bool = False  # for a dependency, a part, or whatever delays its parent
     kept_from_agents: bool = False  # it is for people, or is part of a task that is
     parts: int = 0
     parts_done: int = 0

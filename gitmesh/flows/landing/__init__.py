@@ -5,7 +5,7 @@
 | `rounds` | The steps in their order, again whenever the target has moved |
 | `destinations` | Where the tasks go: the target on its remote, or in this clone |
 | `entries` | The options, and each task's entry with its outcome |
-| `selection` | Which tasks are taken, and which are held back |
+| `selection` | Which tasks are taken, and which are postponed |
 | `ordering` | In which order |
 | `preview` | That order alone, for the board |
 | `methods`, `messages` | The commits that land one task, and their words |

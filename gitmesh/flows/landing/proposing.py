@@ -77,7 +77,9 @@ class Proposer:
                 entry.link = proposal["link"]
                 entry.decide("proposed", "it had been proposed already")
             elif entry.needs:
-                entry.decide("held", f"it needs {named(entry.needs)}; propose it once that lands")
+                entry.decide(
+                    "postponed", f"it needs {named(entry.needs)}; propose it once that lands"
+                )
 
     def propose(self, entry: Entry) -> None:
         """Push an entry that has passed, run the command, and record the link."""
@@ -85,12 +87,12 @@ class Proposer:
         try:
             branch = self._branch_for(entry)
         except Unreachable as error:
-            entry.decide("held", f"it passed, but {error.message}")
+            entry.decide("postponed", f"it passed, but {error.message}")
             return
         self._report(f"pushing {text.word(branch)}, and proposing {entry.id}")
         if refusal := moving.push(self._gate, self._remote, entry.revision, branch):
             entry.decide(
-                "held", f"it passed, but the push to {text.word(branch)} failed ({refusal})"
+                "postponed", f"it passed, but the push to {text.word(branch)} failed ({refusal})"
             )
             return
         ran = self._run(entry.task, branch)
@@ -99,7 +101,7 @@ class Proposer:
         # The hosts refuse a second request for a branch. The push has brought the first up to date.
         if not ran.passed and "already exists" not in ran.output:
             program = text.word(self._words[0])
-            entry.decide("held", f"it passed and is pushed, but {program} {ran.in_words}")
+            entry.decide("postponed", f"it passed and is pushed, but {program} {ran.in_words}")
             with self._gate.read() as tx:
                 entry.output = commands.masked_tail(tx, ran.output)
             return

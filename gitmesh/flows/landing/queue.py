@@ -116,7 +116,7 @@ class Queue:
         outcome: Outcome = "unchecked"
         reason = f"on {self._name} alone, {what_happened(on_target)}; nobody is blamed"
         if on_target.is_verdict and not self._bench.checker.stopped_in_setup(on_target):
-            outcome = "held"
+            outcome = "postponed"
             reason = f"{self._name} already fails the check, and this task does not mend that"
         for entry in undecided(self._entries):
             entry.decide(outcome, reason)
@@ -126,6 +126,6 @@ class Queue:
         """Decide the entries that could not be merged: they conflict, or need one that does."""
         for entry in undecided(self._entries):
             if missing := [each for each in entry.needs if each not in self._accepted]:
-                entry.decide("held", f"it needs {named(missing)}, which cannot land")
+                entry.decide("postponed", f"it needs {named(missing)}, which cannot land")
             else:
                 blame.for_conflict(self._bench, self._tip, entry, self._accepted)

@@ -49,7 +49,7 @@ def land(
 
 
 def land_as_seen(gate: Gate, seen: list[Task], options: Options) -> Landing:
-    """Land just the submissions that the caller has seen. A task with a later one is held."""
+    """Land just the submissions that the caller has seen. A task with a later one is postponed."""
     callers.require_person(gate.caller)
     with _begin(gate, options, say_nothing) as landing:
         return landing.land(seen)
@@ -161,7 +161,9 @@ class _Landing:
         for entry in entries:
             if refs.merge_base(self.gate.repo, base, entry.revision) is None:
                 hint = "a shallow clone needs `git fetch --unshallow`"
-                entry.decide("held", f"it shares no commit with {text.word(name)} here; {hint}")
+                entry.decide(
+                    "postponed", f"it shares no commit with {text.word(name)} here; {hint}"
+                )
         if proposer:
             proposer.decide_without_check(entries)
         decided = [entry for entry in entries if entry.outcome]
@@ -207,7 +209,9 @@ class _Landing:
                 if entry in passed:
                     _hold(entry, obstacle)
                 elif entry.is_sent_back and (entry.broke_with or entry.needs):
-                    entry.decide("held", f"{entry.reason}; it stays in review, as nothing landed")
+                    entry.decide(
+                        "postponed", f"{entry.reason}; it stays in review, as nothing landed"
+                    )
         with self.gate.write() as tx:
             recording.record(tx, entries, self.destination.name)
         return True
@@ -238,5 +242,5 @@ class _Landing:
 
 
 def _hold(entry: Entry, reason: str) -> None:
-    entry.decide("held", reason)
+    entry.decide("postponed", reason)
     entry.commit = None

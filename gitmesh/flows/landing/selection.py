@@ -1,4 +1,4 @@
-"""Which tasks a landing takes, and which of those it must hold back."""
+"""Which tasks a landing takes, and which of those it must postpone."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def entries_without_fetching(tx: Tx, chosen: list[Task], destination: Destinatio
     entries = [_entry(tx, task) for task in chosen]
     for entry in undecided(entries):
         if refs.commit(tx.repo, entry.revision) is None:
-            entry.decide("held", f"its commit {entry.revision[:12]} has not been fetched")
+            entry.decide("postponed", f"its commit {entry.revision[:12]} has not been fetched")
     _find_needs(tx, entries, destination)
     return entries
 
@@ -72,9 +72,9 @@ def _entry(tx: Tx, chosen: Task) -> Entry:
         entry.commit = task.landed
         entry.decide("landed", "it had landed already")
     elif task.status != "review":
-        entry.decide("held", f"it is {task.status}, and not in review")
+        entry.decide("postponed", f"it is {task.status}, and not in review")
     elif task.submission_id != chosen.submission_id:
-        entry.decide("held", "it has been submitted again since this landing began")
+        entry.decide("postponed", "it has been submitted again since this landing began")
     else:
         submission = _submission(tx, task)
         _hold_if_untrusted(tx, entry, submission)
@@ -88,7 +88,7 @@ def _hold_if_untrusted(tx: Tx, entry: Entry, submission: Submission) -> None:
     if not is_listed and not submissions.is_approved_on_listed_computer(tx, submission):
         name = text.word(computers.name_of(tx, submission.computer))
         entry.decide(
-            "held",
+            "postponed",
             f"its code would run as you, and it comes from {name}, which is not in trust.listed;"
             f" read it, then `mesh task review {entry.id} --approve`",
         )
@@ -115,12 +115,12 @@ def _fetch_commit(gate: Gate, entry: Entry, remotes: list[str]) -> None:
             destinations.link(gate, remote).fetch([entry.revision])
     if refs.commit(gate.repo, entry.revision) != entry.revision:
         entry.decide(
-            "held", f"its commit {entry.revision[:12]} is not here; its owner must push it"
+            "postponed", f"its commit {entry.revision[:12]} is not here; its owner must push it"
         )
 
 
 def _find_needs(tx: Tx, entries: list[Entry], destination: Destination) -> None:
-    """Find what each entry needs. One that needs what will not land is held."""
+    """Find what each entry needs. One that needs what will not land is postponed."""
     waiting = undecided(entries)
     if not waiting:
         return
@@ -140,7 +140,9 @@ def _add_contained(tx: Tx, entry: Entry, contained: Contained, selected: Entry |
     final = other.change_to_land["revision"] if other.change_to_land else contained.tip
     is_superseded = not refs.is_ancestor(tx.repo, contained.tip, final)
     if is_superseded and (selected or other.landed):
-        entry.decide("held", f"it contains an earlier version of {other.id}; rebase it off that")
+        entry.decide(
+            "postponed", f"it contains an earlier version of {other.id}; rebase it off that"
+        )
     elif selected:
         if entry not in selected.with_needs():  # each may contain the other's work
             entry.needs = [*entry.needs, selected]
@@ -149,7 +151,7 @@ def _add_contained(tx: Tx, entry: Entry, contained: Contained, selected: Entry |
         entry.squashed = [*entry.squashed, contained.tip]
     elif other.status != "done" or other.is_unlanded:
         entry.decide(
-            "held",
+            "postponed",
             f"it contains work of {other.id} ({other.status}) that has not landed;"
             " land the two together, or rebase it off that",
         )
@@ -161,7 +163,7 @@ def _add_dependencies(tx: Tx, entry: Entry, by_id: dict[str, Entry]) -> None:
     awaited += [other.id for other in tasks.dependencies_of(tx, task.id) if other.is_unlanded]
     for other in awaited:
         if other not in by_id:
-            entry.decide("held", f"it comes after {other}, which has not landed")
+            entry.decide("postponed", f"it comes after {other}, which has not landed")
         # A dependency that was built on this task's own commits cannot go before it.
         elif entry not in by_id[other].with_needs():
             entry.needs = [*entry.needs, by_id[other]]
@@ -183,4 +185,4 @@ def _hold_if_built_on_other_copy(tx: Tx, entries: list[Entry], destination: Dest
         reason = f"it contains commits of the remote that your {local} lacks; pull those first"
     for entry in entries:
         if ancestry.of(other_tip) & ancestry.of(entry.revision):
-            entry.decide("held", reason)
+            entry.decide("postponed", reason)
