@@ -129,9 +129,14 @@ def _copilot(source: _Source) -> Iterator[Answer | None]:
 
 
 def _await_entry(path: str, moment: int) -> None:
-    """Wait briefly for a transcript that is written in batches to catch up with a moment."""
+    """Wait briefly for a transcript that is written in batches to catch up with a moment.
+
+    A quick first turn can end before the first batch, when only the transcript's folder is there.
+    """
+    if not os.path.isdir(os.path.dirname(path)):
+        return
     for _ in range(_LOOKS):
-        if not _has_changed(path, 0) or any(_entries(path, min(moment, clock.now()), b"")):
+        if any(_entries(path, min(moment, clock.now()), b"")):
             return
         time.sleep(_PAUSE)
 

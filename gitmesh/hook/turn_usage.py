@@ -34,7 +34,7 @@ def take(tx: Tx, event: Event, key: Key[list[Reading]], run: str, began: int) ->
     found = transcripts.answers(event, tx.repo.env, last["since"] if last else began)
     news = [_uncounted(answer, counted.get(answer.id)) for answer in found]
     used = usage.total(each for each in news if each.tokens)
-    if not used.tokens:
+    if last and not used.tokens:  # the first reading is kept even so, for late answers to go by
         return {}
     earliest = transcripts.timestamp(began)
     kept = {
@@ -42,7 +42,7 @@ def take(tx: Tx, event: Event, key: Key[list[Reading]], run: str, began: int) ->
     }
     reading: Reading = {"run": run, "since": began, "counted": kept}
     tx.marks.set(key, [last, reading] if last else [reading])
-    return usage.to_store(used)
+    return usage.to_store(used) if used.tokens else {}
 
 
 def _uncounted(answer: Answer, counted: list[int] | None) -> Usage:

@@ -71,6 +71,34 @@ def test_every_answer_counts_once_whenever_it_is_written_down(repo, monkeypatch)
     assert b"own words" not in (repo.path / ".git/mesh/marks-1.db").read_bytes()
 
 
+def test_a_first_answer_that_is_written_down_late_joins_the_next_run(repo):
+    transcript = repo.computer.home / "s.jsonl"
+    payload = {"transcript_path": str(transcript)}
+    talk = Conversation(with_client(repo), "s").begin()
+    late = answer("a")
+    talk.event("stop", cause="completed", payload=payload)
+
+    append(transcript, late)
+    talk.prompt()
+    append(transcript, answer("b"))
+    talk.event("stop", cause="completed", payload=payload)
+
+    assert usages(repo) == [(), (200, 14)]
+
+
+def test_copilots_first_batch_is_waited_for(tmp_path, monkeypatch):
+    transcript, now = tmp_path / "events.jsonl", clock.now()
+    entry = {"type": "session.usage_record", "id": "a", "timestamp": transcripts.timestamp(now)}
+    entry["data"] = {"usage": {"inputTokens": 100, "outputTokens": 7}}
+    monkeypatch.setattr(time, "sleep", lambda seconds: append(transcript, entry))
+    payload = {"transcriptPath": str(transcript), "timestamp": now}
+    event = Event("stop", ".", Caller(client="copilot", session="s"), payload=payload)
+
+    found = transcripts.answers(event, {"HOME": str(tmp_path)}, now)
+
+    assert [(each.id, each.input_tokens) for each in found] == [("a", 100)]
+
+
 def test_codexs_running_totals_replays_and_other_conversations_do_not_count(tmp_path):
     def record(thread, name):
         usage = {"input_tokens": 100, "output_tokens": 7}
