@@ -67,6 +67,12 @@ def answers(event: Event, env: Mapping[str, str], since: int) -> list[Answer]:
     return list(found.values())
 
 
+def is_named_in(event: Event) -> bool:
+    """Say whether an event names a transcript, in which answers may yet be written down."""
+    payload = event.payload or {}
+    return bool(optional(payload, "transcript_path") or optional(payload, "transcriptPath"))
+
+
 def _claude(source: _Source) -> Iterator[Answer | None]:
     subagents = source.transcript.removesuffix(".jsonl") + "/subagents"
     inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -34,7 +34,9 @@ def take(tx: Tx, event: Event, key: Key[list[Reading]], run: str, began: int) ->
     found = transcripts.answers(event, tx.repo.env, last["since"] if last else began)
     news = [_uncounted(answer, counted.get(answer.id)) for answer in found]
     used = usage.total(each for each in news if each.tokens)
-    if last and not used.tokens:  # the first reading is kept even so, for late answers to go by
+    # A transcript's first reading is kept even if empty, for late answers to go by.
+    is_first = last is None and transcripts.is_named_in(event)
+    if not used.tokens and not is_first:
         return {}
     earliest = transcripts.timestamp(began)
     kept = {
