@@ -19,7 +19,7 @@ def is_possible_name(name: str) -> bool:
 def read(path: str) -> bytes | None:
     """Return the file's bytes, or None if there is no such file."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None

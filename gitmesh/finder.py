@@ -7,9 +7,9 @@ works out each .pyc file's name and validity in many small steps.
 import marshal
 import os
 import sys
+from _frozen_importlib import ModuleSpec  # importlib's public names would be four more imports
+from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
 from collections.abc import Sequence
-from importlib._bootstrap import ModuleSpec  # the public names would be two more imports
-from importlib._bootstrap_external import MAGIC_NUMBER, SourceFileLoader
 from types import CodeType, ModuleType
 
 _COMPILED = f".{sys.implementation.cache_tag}.pyc"

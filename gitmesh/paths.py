@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from gitmesh import files
 from gitmesh.errors import Invalid
@@ -47,6 +48,12 @@ def locate(repo: Repo, cwd: str, typed: str) -> tuple[Repo, str] | None:
     if full.startswith(inside) and limits.is_path(path):
         return checkout, path
     return None
+
+
+@lru_cache(1)  # several steps of a hook ask
+def locate_written(repo: Repo, cwd: str, written: tuple[str, ...]) -> list[tuple[Repo, str]]:
+    """Locate the paths that a tool call writes, and leave out those that are not in this clone."""
+    return list(filter(None, (locate(repo, cwd, typed) for typed in written)))
 
 
 def _checkout_around(repo: Repo, full: str) -> Repo | None:

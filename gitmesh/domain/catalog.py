@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from importlib import import_module
 from typing import get_args, get_type_hints
 
 from gitmesh.domain.core import actors, kinds
@@ -36,7 +35,8 @@ def _concept(entity: str) -> Concept:
 
 
 def _concept_of(noun: kinds.Noun) -> Concept:
-    fold = import_module(f"gitmesh.domain.{noun.package}.{noun.name}_fold")
+    module = f"gitmesh.domain.{noun.package}.{noun.name}_fold"
+    fold = __import__(module, fromlist=["CONCEPT"])  # no hook imports importlib
     concept: Concept = fold.CONCEPT
     return concept
 

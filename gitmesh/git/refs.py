@@ -73,9 +73,10 @@ def names_starting(repo: Repo, start: str) -> list[str]:
 
 
 def _read_loose(path: str) -> str | None:
-    if os.path.isdir(path):
+    try:
+        content = files.read(path)
+    except IsADirectoryError:
         return None
-    content = files.read(path)
     if content is None:
         return None
     value = content.decode(errors="replace").strip()

@@ -58,8 +58,10 @@ def _observe_or_defer(gate: Gate, event: Event) -> Reply:
 def _may_concern_other_mesh(gate: Gate, event: Event) -> bool:
     if event.kind in _FROM_GIT or event.kind == "before_push":
         return False
-    places = [*event.paths, *clients.project_dirs(gate.repo.env)]
-    if any(paths.locate(gate.repo, event.cwd, place) is None for place in places):
+    if len(paths.locate_written(gate.repo, event.cwd, event.paths)) < len(event.paths):
+        return True
+    projects = clients.project_dirs(gate.repo.env)
+    if any(paths.locate(gate.repo, event.cwd, project) is None for project in projects):
         return True
     if event.kind in ("stop", "session_end"):
         key = mark_keys.other_meshes(executions.key_of(event.caller.client, event.caller.session))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -39,15 +39,10 @@ def located(tx: Tx, event: Event) -> list[Written]:
 
 def _named(tx: Tx, event: Event) -> dict[str, Written]:
     found: dict[str, Written] = {}
-    for repo, path in _places(tx.repo, event.cwd, event.paths):
+    for repo, path in paths.locate_written(tx.repo, event.cwd, event.paths):
         _, names = found.setdefault(repo.git_dir, (repo, []))
         names.append(path)
     return found
-
-
-@lru_cache(1)  # several steps of a hook ask
-def _places(repo: Repo, cwd: str, written: tuple[str, ...]) -> list[tuple[Repo, str]]:
-    return list(filter(None, (paths.locate(repo, cwd, typed) for typed in written)))
 
 
 def all_written(tx: Tx, event: Event, since: int) -> dict[str, Written]:

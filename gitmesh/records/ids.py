@@ -2,14 +2,13 @@
 
 import os
 import sys
-from importlib import import_module
 
 # As `random` does: hashlib loads OpenSSL, which would take a tenth of a hook's time.
 _SHA256_MODULE = "_sha256"
 if sys.version_info >= (3, 12):
     _SHA256_MODULE = "_sha2"
 try:
-    _sha256 = import_module(_SHA256_MODULE).sha256
+    _sha256 = __import__(_SHA256_MODULE).sha256
 except ImportError:
     from hashlib import sha256 as _sha256
 

@@ -13,6 +13,7 @@ from typing import Any
 from gitmesh import files
 from gitmesh.config import fingerprint
 
+_READING = "PRAGMA mmap_size=2000000000"  # pages are then read in place, and not copied first
 _WRITING = "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-48000"
 _PRIMARY_CODE = 0xFF  # the part of an extended result code that names the kind of error
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -172,6 +173,7 @@ class Index:
         except (OSError, sqlite3.OperationalError):
             return None
         with suppress(OSError, sqlite3.DatabaseError):
+            db.execute(_READING)
             # If it was replaced meanwhile, this is the old file paired with the new one's -wal.
             if _is_whole(db) and os.stat(self.path).st_ino == inode:
                 return db

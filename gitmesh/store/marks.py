@@ -17,6 +17,12 @@ from gitmesh.store.mark_keys import Key, T
 
 _KEPT = 30 * clock.DAY
 _HAS_PREFIX = "key >= ?1 AND key < ?1 || x'ff'"
+# A hook sets several marks. Emptying the journal is quicker than deleting it and making it again.
+_OPENING = """
+PRAGMA synchronous=OFF;
+PRAGMA journal_mode=TRUNCATE;
+CREATE TABLE IF NOT EXISTS marks (key TEXT PRIMARY KEY, value TEXT, at INT) WITHOUT ROWID;
+"""
 
 
 class Marks:
@@ -92,10 +98,7 @@ class Marks:
         try:
             if self._db is None:
                 self._db = index.connect(self._path, "rwc", timeout=1)
-                self._db.executescript(
-                    "PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS marks"
-                    " (key TEXT PRIMARY KEY, value TEXT, at INT) WITHOUT ROWID"
-                )
+                self._db.executescript(_OPENING)
             return self._db.all(sql, parameters)
         except sqlite3.Error as error:
             self.close()

@@ -53,7 +53,9 @@ def files_written(tx: Tx, turn: Turn) -> set[str]:
 
 
 def begin(tx: Tx, execution: str, turn: Turn, baseline: Baseline) -> None:
-    forget(tx, execution)
+    """Start an execution's turn, in place of its last one."""
+    if last := tx.marks.get(mark_keys.turn(execution)):
+        _forget_tally(tx, last)
     update(tx, execution, turn, baseline)
 
 
@@ -68,8 +70,12 @@ def forget(tx: Tx, execution: str) -> None:
     turn = tx.marks.take(mark_keys.turn(execution))
     if turn:
         tx.marks.take(mark_keys.baseline(execution))
-        tx.marks.forget(mark_keys.tally(turn["run"]))
-        shortcuts.remove(tx.repo, turn["run"])
+        _forget_tally(tx, turn)
+
+
+def _forget_tally(tx: Tx, turn: Turn) -> None:
+    tx.marks.forget(mark_keys.tally(turn["run"]))
+    shortcuts.remove(tx.repo, turn["run"])
 
 
 def note_activity(tx: Tx, event: Event, state: State) -> bool:
