@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from gitmesh import Conflict, Invalid, NotFound, Refused
 from gitmesh.records import clock
-from gitmesh.store import index
+from gitmesh.store.index import WHOLE_LINE
 from tests.support import audit
 from tests.support.world import World
 
@@ -185,10 +185,9 @@ def tables(clone):
             name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
         }
         queries = {n: f"SELECT * FROM {n}" for n in names - PRIVATE if not n.startswith("words")}
-        queries["records"] = "SELECT unpacked(line), seen FROM records"
+        queries["records"] = f"SELECT {WHOLE_LINE}, seen FROM records"
         queries["commits"] = "SELECT oid, lines, published FROM commits WHERE lines"
         queries["texts"] = "SELECT entity, id, head, rest FROM texts"
-        db.create_function("unpacked", 1, index.unpacked)
         return {name: sorted(db.execute(sql), key=repr) for name, sql in queries.items()}
 
 

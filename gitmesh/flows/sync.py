@@ -73,45 +73,43 @@ def sync(gate: Gate, *, dry_run: bool, adopt: bool) -> Synced | Unpublished:
     with gate.read():  # which refuses a caller that may not act
         remote = connect(gate)
     remote.fetch(adopt=adopt)
-    _record_upgrade(gate)
-    fetch_target(gate, only_if_awaited=True)
-    _fetch_submitted(gate)
+    with gate.read() as tx:
+        computer = computers.get(tx, tx.computer)
+        is_landing_awaited = bool(tasks.awaiting_landing(tx))
+    if computer and computer.version is None:  # it has left the release that records no version
+        gate.record_as_clone([introductions.introduce_computer])
+    if is_landing_awaited:
+        fetch_target(gate)
+        _fetch_submitted(gate)
     gate.notice_landings()  # so that their closes are published too
     publish(gate, remote, retry=True)
     gate.store.wrote = False  # nothing is left for a background sync
     background.maintain(gate.store)
     synced: Synced = {"remote": remote.name, "received": remote.received, "sent": remote.sent}
-    if remote.received:
-        _warn_of_clocks(gate)
-    return gate.run(lambda tx: synced)  # which warns of a task that the caller has lost
+
+    def report(tx: Tx) -> Synced:
+        if remote.received:
+            _warn_of_clocks(tx)
+        return synced
+
+    return gate.run(report)  # which warns of a task that the caller has lost
 
 
-def _warn_of_clocks(gate: Gate) -> None:
+def _warn_of_clocks(tx: Tx) -> None:
     from gitmesh.domain.identity import wrong_clocks  # most writes never sync
 
-    with gate.read() as tx:
-        if cause := wrong_clocks.describe(tx):
-            tx.warn(f"{cause}; {wrong_clocks.FIX}")
+    if cause := wrong_clocks.describe(tx):
+        tx.warn(f"{cause}; {wrong_clocks.FIX}")
 
 
-def _record_upgrade(gate: Gate) -> None:
-    """Let the others know that this computer has left the release that records no version."""
-    with gate.read() as tx:
-        known = computers.get(tx, tx.computer)
-    if known and known.version is None:
-        gate.record_as_clone([introductions.introduce_computer])
-
-
-def fetch_target(gate: Gate, *, only_if_awaited: bool = False) -> None:
+def fetch_target(gate: Gate) -> None:
     """Update the target's tracking branch, as `git fetch` would. A failure is only a warning."""
     from gitmesh.git.network import Link  # most writes never use the network
 
     with gate.read() as tx:
         target = targets.wanted(tx)
-        if target is None or target.remote is None:
-            return
-        if only_if_awaited and not tasks.awaiting_landing(tx):
-            return
+    if target is None or target.remote is None:
+        return
     seconds = gate.store.config.timeout(in_hook=gate.in_hook)
     link = Link(gate.repo, target.remote, seconds, prompt=gate.prompt)
     try:

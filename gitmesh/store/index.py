@@ -12,6 +12,7 @@ from typing import Any
 
 from gitmesh import files
 from gitmesh.config import fingerprint
+from gitmesh.records.envelope import AnyRecord
 
 _READING = "PRAGMA mmap_size=2000000000"  # pages are then read in place, and not copied first
 _WRITING = "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-48000"
@@ -53,10 +54,10 @@ CREATE TABLE authors (
 CREATE INDEX authors_doubted ON authors (standing) WHERE standing IS NOT 'counts';
 CREATE INDEX authors_by_time ON authors (seen);
 
--- `seq` is the order of arrival, which cursors count in. Read `line` through `unpacked`.
+-- `seq` is the order of arrival, which cursors count in. Read `line` as `WHOLE_LINE`.
 CREATE TABLE records (
     seq INTEGER PRIMARY KEY, id TEXT, sig TEXT, entity TEXT, kind TEXT, clock INT, seen INT,
-    author INT, commit_n INT, line TEXT, UNIQUE (id, sig));
+    author INT, commit_n INT, at INT, source TEXT, line TEXT, UNIQUE (id, sig));
 CREATE INDEX records_by_entity ON records (entity, clock);
 CREATE INDEX records_by_clock ON records (clock);
 
@@ -64,6 +65,19 @@ CREATE TABLE aside (
     digest BLOB PRIMARY KEY, fault TEXT, detail TEXT, ref TEXT, commit_n INT, line TEXT, due INT);
 """
 HAS_COMMIT = "SELECT 1 FROM commits WHERE oid = ?"
+
+# Two fifths of a line say what the other columns of its row do. Once a mesh has needed a
+# generation, that head is left out. Python's `%` and SQLite's `printf` both fill it in.
+_HEAD = (
+    '{"v":1,"id":"%s","kind":"%s","entity":"%s","clock":%d,"at":%d,"computer":"%s","by":"%s",'
+    '"execution":%s,"source":"%s","tainted":'
+)
+# Only a row whose line lacks its head has `at` and `source`.
+WHOLE_LINE = f"""iif(source IS NULL, line, (
+    SELECT printf('{_HEAD}', id, kind, entity, clock, at, computer, by,
+        json_quote(nullif(execution, '')), source)
+    FROM authors WHERE n = author) || line)"""
+StoredLine = tuple[int | None, str | None, str]  # the columns `at`, `source` and `line`
 
 
 class Db(sqlite3.Connection):
@@ -106,13 +120,14 @@ def connect(path: str, mode: str, timeout: float = 5) -> Db:
     return db
 
 
-def unpacked(line: str | bytes) -> str:
-    """Return the line of a row of `records`."""
-    if isinstance(line, str):
-        return line
-    import gitmesh.store.packing  # most meshes have no packed line
-
-    return gitmesh.store.packing.unpack(line)
+def without_head(record: AnyRecord, line: str) -> StoredLine:
+    """Return what stores a line without its head. One that is spelled unusually stays whole."""
+    execution = f'"{record.execution}"' if record.execution else "null"
+    what = (record.id, record.kind, record.entity, record.clock, record.at)
+    head = _HEAD % (*what, record.computer, record.by, execution, record.source)
+    if not line.startswith(head):
+        return None, None, line
+    return record.at, record.source, line.removeprefix(head)
 
 
 def has_commit(db: Db, oid: str) -> bool:

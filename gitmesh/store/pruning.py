@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from gitmesh.git import refs, salvage
 from gitmesh.git.repo import Repo
-from gitmesh.store import faults, index, layout, log
+from gitmesh.store import faults, layout, log
+from gitmesh.store.index import WHOLE_LINE
 from gitmesh.store.session import Pending, Session
 
 if TYPE_CHECKING:
@@ -86,11 +87,10 @@ def _divide(repo: Repo, session: Session, head: str) -> tuple[list[str], list[st
 
 def _lines_of(session: Session, ref: str, commits: list[str]) -> list[Pending]:
     """Return these commits' lines as the index has them, with those that wait to count."""
-    sql = f"""SELECT seq, line FROM records WHERE commit_n {_IN_COMMITS}
+    sql = f"""SELECT seq, {WHOLE_LINE} FROM records WHERE commit_n {_IN_COMMITS}
         UNION ALL SELECT 0, line FROM aside WHERE line IS NOT NULL AND commit_n {_IN_COMMITS}"""
     found = []
-    for seq, stored in session.db.all(sql, [json.dumps(commits)] * 2):
-        line = index.unpacked(stored)
+    for seq, line in session.db.all(sql, [json.dumps(commits)] * 2):
         fields = json.loads(line)
         mailbox = None
         if ref == layout.MAIL:

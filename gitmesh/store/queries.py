@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gitmesh.records.envelope import AnyRecord, Record
 from gitmesh.store import layout
-from gitmesh.store.index import Db, unpacked
+from gitmesh.store.index import WHOLE_LINE, Db
 from gitmesh.store.tables import Page, Sql, Table, values
 from gitmesh.structs import Struct
 
@@ -25,13 +25,13 @@ UNPUBLISHED = Sql(
 class IndexedLine(Struct):
     seq: int  # its place in the order of arrival
     seen: int
-    line: str | bytes
+    line: str
 
     def record(self) -> AnyRecord:
-        return Record.as_counted(json.loads(unpacked(self.line)), self.seen)
+        return Record.as_counted(json.loads(self.line), self.seen)
 
     def record_as_signed(self) -> AnyRecord:
-        return Record.of(json.loads(unpacked(self.line)), self.seen)
+        return Record.of(json.loads(self.line), self.seen)
 
 
 class Arrival(Struct):
@@ -41,6 +41,7 @@ class Arrival(Struct):
 
 
 _RECORDS = Table("records", IndexedLine)
+_RECORDS.select = f"SELECT seq, records.seen, {WHOLE_LINE}"
 
 
 def page(db: Db, where: Sql, order: str, limit: int) -> Page[IndexedLine]:
@@ -91,17 +92,17 @@ def record_ids_starting_with(db: Db, prefix: str, limit: int) -> list[str]:
 
 def lines(db: Db, where: Sql) -> Iterator[str]:
     """Yield the records that meet a condition, in order, and then the readable set-aside lines."""
-    indexed = f"SELECT line FROM records WHERE {where} ORDER BY clock, id, sig"
+    indexed = f"SELECT {WHOLE_LINE} FROM records WHERE {where} ORDER BY clock, id, sig"
     for (line,) in db.execute(indexed, where.parameters):
-        yield unpacked(line)
+        yield line
     for (line,) in db.execute("SELECT line FROM aside WHERE line IS NOT NULL ORDER BY line"):
         yield line
 
 
 def stored_lines(db: Db, where: Sql) -> Iterator[bytes]:
     """Yield the lines of the records that meet a condition, in any order."""
-    for (line,) in db.execute(f"SELECT line FROM records WHERE {where}", where.parameters):
-        yield unpacked(line).encode()
+    for (line,) in db.execute(f"SELECT {WHOLE_LINE} FROM records WHERE {where}", where.parameters):
+        yield line.encode()
 
 
 def arrivals(db: Db, since: int) -> list[Arrival]:

@@ -214,7 +214,8 @@ class _Reconcile:
                 self.db.execute("DELETE FROM missing WHERE oid = ?", [tip])
                 return False
             self._publish_parents(ref, reached)
-            self.heads[ref] = self._with_head(self.heads[ref], tip)
+            not_under_tip = [head for head in self.heads[ref] if head not in reached]
+            self.heads[ref] = self._with_head(not_under_tip, tip)
         else:
             _publish(self.session, ref, [tip])
         self.state.published[ref].append(tip)
@@ -237,6 +238,8 @@ class _Reconcile:
 
     def _with_head(self, heads: list[str], new: str) -> list[str]:
         """Return the fewest commits that hold `heads` and `new`, ours first."""
+        if new in heads:
+            return heads
         bases = {head: refs.merge_base(self.repo, head, new) for head in heads}
         if new in bases.values():
             return heads

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Literal
 
 from gitmesh.records import clock
@@ -12,7 +12,7 @@ from gitmesh.store import index, layout
 from gitmesh.store.catalog import Catalog, Concept
 from gitmesh.store.trust import Trust
 
-_INSERT = "INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT = "INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 # In a line, enough of the signature to tell two apart, and to order them as the whole would.
 _SIG_START = -SIG_LENGTH - len('"}')
 _SIG_PREFIX = slice(_SIG_START, _SIG_START + 16)
@@ -144,22 +144,20 @@ class Session:
 
     def append(self, record: AnyRecord, line: bytes, ref: str, mailbox: str | None = None) -> None:
         """Add a record that this computer has signed. It reaches git when the write ends."""
-        inserted = self.db.execute(_INSERT, self._row(record, line, None, line.decode()))
+        inserted = self.db.execute(_INSERT, self._row(record, line, None))
         if inserted.rowcount and inserted.lastrowid:
             entry = Pending(inserted.lastrowid, record.kind, line, mailbox)
             self.pending.setdefault(ref, []).append(entry)
 
     def insert(self, found: Iterable[tuple[AnyRecord, bytes, int | None]]) -> None:
         """Index records, each with its line and commit, for the next `fold`."""
-        to_store: Callable[[bytes], str | bytes] = bytes.decode
-        if self.state.generation != layout.FIRST_GENERATION:
-            from gitmesh.store.packing import pack as to_store
-        rows = [self._row(record, line, commit, to_store(line)) for record, line, commit in found]
+        rows = [self._row(record, line, commit) for record, line, commit in found]
         self.db.executemany(_INSERT, rows)
 
-    def _row(
-        self, record: AnyRecord, line: bytes, commit: int | None, stored: str | bytes
-    ) -> tuple[object, ...]:
+    def _row(self, record: AnyRecord, line: bytes, commit: int | None) -> tuple[object, ...]:
+        stored: index.StoredLine = (None, None, line.decode())
+        if self.state.generation != layout.FIRST_GENERATION:
+            stored = index.without_head(record, line.decode())
         return (
             record.id,
             line[_SIG_PREFIX].decode(),
@@ -169,7 +167,7 @@ class Session:
             record.seen,
             self._author_number(record),
             commit,
-            stored,
+            *stored,
         )
 
     def _author_number(self, record: AnyRecord) -> int:
@@ -241,12 +239,13 @@ class Session:
             order = "clock DESC, id DESC, sig DESC LIMIT 1"
         found: dict[str, AnyRecord] = {}
         for record_id, line, seen in self.db.execute(
-            "SELECT id, line, records.seen FROM records CROSS JOIN authors ON n = author"
+            f"SELECT id, {index.WHOLE_LINE}, records.seen"
+            " FROM records CROSS JOIN authors ON n = author"
             f" WHERE entity = ? AND standing {standing} ORDER BY {order}",
             [entity],
         ):
             if record_id not in found:
-                found[record_id] = Record.as_counted(json.loads(index.unpacked(line)), seen)
+                found[record_id] = Record.as_counted(json.loads(line), seen)
         return list(found.values())
 
     def save(self) -> None:

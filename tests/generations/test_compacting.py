@@ -7,7 +7,9 @@ import pytest
 
 from gitmesh import Refused
 from gitmesh.doctor import generations as diagnoses
+from gitmesh.records import clock
 from tests.support.conversation import Conversation, with_client
+from tests.support.forge import Forger
 from tests.support.generations import (
     exported,
     leave_something_to_compact,
@@ -15,7 +17,7 @@ from tests.support.generations import (
     refs,
     shared_refs,
 )
-from tests.support.stored import titles
+from tests.support.stored import stored_lines, titles
 
 
 def work_on(clone, task, session):
@@ -255,3 +257,21 @@ def test_doctor_suggests_compaction_only_when_it_would_pay(repo, later, monkeypa
     assert size["ok"] and "mesh compact" in size["detail"]
     repo.api().compact()
     assert suggestion() == []
+
+
+def test_the_index_gives_back_each_line_as_it_is_spelled(repo, later):
+    leave_something_to_compact(repo)
+    Conversation(with_client(repo), "s").begin().mesh.task_create("By an agent")
+    forger = Forger(repo)
+    fields = json.loads(forger.line())
+    del fields["sig"]
+    spaced = forger.signed(json.dumps(fields))
+    early = forger.line(at=clock.now() - clock.HOUR, tainted=True)
+    forger.append(spaced, early, forger.line(later_field=1))
+    later("40d")
+    mesh = repo.api()
+
+    mesh.compact()
+
+    stored = stored_lines(repo, "refs/mesh/log-2", "refs/notes/mesh/mail-2")
+    assert {spaced, early} < set(exported(mesh)) == set(stored)
