@@ -18,7 +18,9 @@ from gitmesh.store.ingest import message_lines
 
 Tips = Mapping[str, str]  # the last commit of a history's log and mail, by `layout.LOG` and so on
 
+_COMMIT_BYTES = 2 << 20  # git inflates a whole commit whenever it looks at a ref to it
 _ID = re.compile(rb'"id":"([a-z]-[0-9a-z]{12})"')
+_ENTITY = re.compile(rb'"entity":"([^"]*)"')
 _CLOCK = re.compile(rb'"clock":(\d{1,16})')
 
 
@@ -35,6 +37,11 @@ class Line(NamedTuple):
         if found := _ID.search(self.text):
             return found[1].decode()
         return ids.derive(ids.RECORD, self.text.hex())
+
+    @property
+    def entity(self) -> bytes:
+        found = _ENTITY.search(self.text)
+        return found[1] if found else b""
 
     @property
     def is_json_object(self) -> bool:
@@ -96,7 +103,9 @@ class _Writer:
         self._size = 0
 
     def add(self, line: Line) -> None:
-        if self._size + len(line.text) > limits.COMMIT:
+        is_first = layout.LOG not in self._tips  # the commit that has all the beginnings
+        most = limits.COMMIT if is_first else _COMMIT_BYTES
+        if self._size + len(line.text) > most:
             self.finish()
         self._waiting.setdefault(line.ref, []).append(line)
         self._size += len(line.text)

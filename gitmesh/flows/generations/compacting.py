@@ -53,7 +53,16 @@ class _Compaction(beginning.Plan["Compacted"]):
         }
 
     def lines(self, old: Iterable[Line]) -> Iterator[Line]:
-        yield from (line for line in old if stored_lines.digest(line.text) not in self._left)
+        log = []
+        for line in old:
+            if stored_lines.digest(line.text) in self._left:
+                continue
+            if line.ref == layout.LOG:
+                log.append(line)
+            else:
+                yield line
+        # A new clone folds one entity after another, and finds its lines sooner if they adjoin.
+        yield from sorted(log, key=lambda line: line.entity)
         yield from (Line(total, layout.LOG) for total in self._totals)
 
     def other_refs(self, old: Tips, new: Generation) -> tuple[dict[str, str], dict[str, str]]:
