@@ -7,7 +7,7 @@ works out each .pyc file's name and validity in many small steps.
 import marshal
 import os
 import sys
-from _frozen_importlib import ModuleSpec  # importlib's public names would be four more imports
+from _frozen_importlib import ModuleSpec  # importlib's public names would take more imports
 from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
 from collections.abc import Sequence
 from types import CodeType, ModuleType

@@ -155,8 +155,10 @@ class Session:
         self.db.executemany(_INSERT, rows)
 
     def _row(self, record: AnyRecord, line: bytes, commit: int | None) -> tuple[object, ...]:
-        stored: index.StoredLine = (None, None, line.decode())
-        if self.state.generation != layout.FIRST_GENERATION:
+        stored: index.StoredLine
+        if self.state.generation == layout.FIRST_GENERATION:
+            stored = (None, None, line.decode())
+        else:
             stored = index.without_head(record, line.decode())
         return (
             record.id,

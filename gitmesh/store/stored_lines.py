@@ -40,6 +40,7 @@ class Line(NamedTuple):
 
     @property
     def entity(self) -> bytes:
+        """The id of what its record is about, or nothing for a line that names none."""
         found = _ENTITY.search(self.text)
         return found[1] if found else b""
 
@@ -103,8 +104,9 @@ class _Writer:
         self._size = 0
 
     def add(self, line: Line) -> None:
-        is_first = layout.LOG not in self._tips  # the commit that has all the beginnings
-        most = limits.COMMIT if is_first else _COMMIT_BYTES
+        # A log's first commit must have every `generation.begun`, so it may be larger.
+        is_first_commit = layout.LOG not in self._tips
+        most = limits.COMMIT if is_first_commit else _COMMIT_BYTES
         if self._size + len(line.text) > most:
             self.finish()
         self._waiting.setdefault(line.ref, []).append(line)
