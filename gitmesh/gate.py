@@ -66,7 +66,7 @@ class Gate:
     def reload(self) -> None:
         """Read the config again, after changing it."""
         if self._has_store:
-            self.store.marks.close()
+            self.store.close()
             del self.store
 
     def warn(self, warning: str) -> None:
@@ -248,7 +248,7 @@ class Gate:
         finally:
             if self._has_store:
                 background.after_use(self.store)
-                self.store.marks.close()
+                self.store.close()
 
     def _mending_index(self, use: Callable[[], T]) -> T:
         """Call `use`. If the index turns out to be damaged, drop it and call `use` again."""

@@ -83,6 +83,8 @@ StoredLine = tuple[int | None, str | None, str]  # the columns `at`, `source` an
 class Db(sqlite3.Connection):
     """A connection, with a short way to ask for each shape of answer."""
 
+    inode: int | None = None  # for a reader of the index, that of the file which it has open
+
     def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
         """Return the first row of a query, or None."""
         rows = self.all(f"{sql} LIMIT 1", parameters)
@@ -179,23 +181,64 @@ class Index:
     def __init__(self, mesh_dir: str) -> None:
         self._mesh_dir = mesh_dir
         self.path = f"{mesh_dir}/index-{fingerprint.of_code(mesh_dir)}.db"
+        self._idle: Db | None = None
 
     def reader(self) -> Db | None:
-        """Open a connection that needs no write access. None if there is no usable index."""
+        """Return a connection that needs no write access. None if there is no usable index."""
+        idle, self._idle = self._idle, None
+        if idle and idle.inode == self._inode():
+            return idle
+        if idle:
+            idle.close()
+        return self._open_reader()
+
+    def _open_reader(self) -> Db | None:
+        inode = self._inode()
         try:
-            inode = os.stat(self.path).st_ino
             db = connect(self.path, "ro")
-        except (OSError, sqlite3.OperationalError):
+        except sqlite3.OperationalError:
             return None
-        with suppress(OSError, sqlite3.DatabaseError):
+        with suppress(sqlite3.DatabaseError):
             db.execute(_READING)
             # If it was replaced meanwhile, this is the old file paired with the new one's -wal.
-            if _is_whole(db) and os.stat(self.path).st_ino == inode:
+            if inode and _is_whole(db) and self._inode() == inode:
+                db.inode = inode
                 return db
         db.close()
         return None
 
+    def _inode(self) -> int | None:
+        try:
+            return os.stat(self.path).st_ino
+        except OSError:
+            return None
+
+    @contextmanager
+    def using(self, reader: Db) -> Iterator[None]:
+        """Release a reader at the end of a block."""
+        try:
+            yield
+        except BaseException:
+            reader.close()  # a query that was cut short would keep it at an old snapshot
+            raise
+        self.release(reader)
+
+    def release(self, reader: Db) -> None:
+        """Keep a reader for the next use. Opening one costs as much as twenty queries."""
+        if self._idle or reader.inode is None:
+            reader.close()
+        else:
+            reader.rollback()
+            self._idle = reader
+
+    def close(self) -> None:
+        """Close the reader that is kept for the next use."""
+        if self._idle:
+            self._idle.close()
+            self._idle = None
+
     def delete(self) -> None:
+        self.close()
         for suffix in ("", "-wal", "-shm", ".new"):
             files.remove(self.path + suffix)
 
@@ -230,7 +273,7 @@ class Index:
         if reader is None:
             yield None
             return
-        with closing(reader), closing(connect(self.path, "rw")) as db:
+        with self.using(reader), closing(connect(self.path, "rw")) as db:
             db.executescript(_WRITING)
             try:
                 yield db

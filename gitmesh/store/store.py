@@ -5,7 +5,7 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # as in `store.index`
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 
 from gitmesh import config
@@ -97,10 +97,15 @@ class Store:
         if session is None:
             session = self._catch_up(tips, has_index=False)
         elif not self._has_reached(session, tips) or self._may_be_pruned(session):
-            session.db.close()
+            self.index.release(session.db)
             session = self._catch_up(tips, has_index=True)
-        with closing(session.db):
+        with self.index.using(session.db):
             yield session
+
+    def close(self) -> None:
+        """Close the databases. The next use opens them again."""
+        self.index.close()
+        self.marks.close()
 
     def _catch_up(self, tips: dict[str, str], *, has_index: bool) -> Session:
         """Try to bring the index up to `tips`, and open the best index that there then is."""

@@ -81,7 +81,7 @@ class Worker:
             with gate.read() as tx:
                 yield tx
         finally:
-            gate.store.marks.close()
+            gate.store.close()
 
     def write(
         self, operation: Callable[[Tx], T], checkout: Repo | None = None, agent: str | None = None
