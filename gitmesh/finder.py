@@ -71,3 +71,8 @@ def _spec(name: str, file: str) -> ModuleSpec | None:
 def install() -> None:
     """Use the short way in this process. Only our own programs do so, and the library does not."""
     sys.meta_path.insert(0, _Finder())
+
+
+def is_installed() -> bool:
+    """Say whether this process is one of our own programs."""
+    return any(isinstance(each, _Finder) for each in sys.meta_path)

@@ -1,6 +1,6 @@
-"""pygit2, imported so that it loads on a computer that has no certificates.
+"""pygit2, imported without the computer's certificates. gitmesh never uses its network.
 
-As it loads, pygit2 insists on a place to find them in. gitmesh never uses its network.
+As it loads, pygit2 insists on a place to find them in, and spends 10 ms on reading them.
 """
 
 import os
@@ -8,26 +8,27 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_FOLDER = "SSL_CERT_DIR"
+from gitmesh import finder
 
 
 @contextmanager
-def _place_for_certificates() -> Iterator[None]:
-    """Name a folder without any if there is no other. The programs that we start never see it."""
-    places = ssl.get_default_verify_paths()
-    before = os.environ.get(_FOLDER)
-    if not (places.cafile or places.capath):
-        os.environ[_FOLDER] = os.path.dirname(__file__)
+def _hiding_certificates() -> Iterator[None]:
+    """Name a folder that has none, unless a program that uses our library may need the real ones.
+
+    The environment is left alone: another thread may be starting a git that does need them.
+    """
+    find_places = ssl.get_default_verify_paths
+    places = find_places()
+    if finder.is_installed() or not (places.cafile or places.capath):
+        places = places._replace(cafile=None, capath=os.path.dirname(__file__))  # type: ignore[arg-type]
+    ssl.get_default_verify_paths = lambda: places
     try:
         yield
     finally:
-        if before is None:
-            os.environ.pop(_FOLDER, None)
-        else:
-            os.environ[_FOLDER] = before
+        ssl.get_default_verify_paths = find_places
 
 
-with _place_for_certificates():
+with _hiding_certificates():
     import pygit2
     from pygit2.enums import ObjectType, Option
 

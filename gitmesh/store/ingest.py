@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from gitmesh.git.objects import Commit, Missing, Objects
 from gitmesh.git.repo import Repo
-from gitmesh.records import clock, limits, signers
+from gitmesh.records import clock, limits
 from gitmesh.records.envelope import Json, Record
 from gitmesh.records.signers import Signers
 from gitmesh.records.validation import Fault, Reader, Validated
@@ -194,7 +194,9 @@ def _with_signers(batches: Iterator[_Batch]) -> Generator[tuple[_Batch, Signers]
         for batch in first:
             yield batch, {}
         return
-    with closing(signers.Helper()) as helper:
+    from gitmesh.records.signers_helper import Helper  # few walks are this long
+
+    with closing(Helper()) as helper:
         waiting: deque[_Batch] = deque()
         for batch in chain(first, batches):
             helper.ask([line for _, line in batch])

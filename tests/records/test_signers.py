@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from gitmesh.records import signers
+from gitmesh.records.signers_helper import Helper
 from tests.records.test_arrival import aside
 from tests.support.forge import Forger
 
@@ -29,13 +29,13 @@ def _long_log(repo):
 @pytest.mark.parametrize("python", [sys.executable, "/usr/bin/false"], ids=["alive", "dead"])
 def test_a_long_log_sets_aside_the_same_with_and_without_the_helper(repo, monkeypatch, python):
     _long_log(repo)
-    answers, exchange = [], signers.Helper._exchange
+    answers, exchange = [], Helper._exchange
 
     def noting(*args):
         answers.append(exchange(*args))
         return answers[-1]
 
-    monkeypatch.setattr(signers.Helper, "_exchange", noting)
+    monkeypatch.setattr(Helper, "_exchange", noting)
     monkeypatch.setattr(sys, "executable", python)
     assert aside(repo) == {"signature": 4}
     titles = {task["title"] for task in repo.api().task_list(limit=0)["items"]}
@@ -46,7 +46,7 @@ def test_a_long_log_sets_aside_the_same_with_and_without_the_helper(repo, monkey
 def test_the_helper_vouches_only_for_what_is_signed(repo):
     forger = Forger(repo)
     good = forger.line().encode()
-    with closing(signers.Helper()) as helper:
+    with closing(Helper()) as helper:
         helper.ask([None, b"", good.replace(b"forged", b"formed"), good, b"\xff"])
         assert helper.next_answer() == {3: forger.key.public}
 
@@ -55,7 +55,7 @@ def test_answers_keep_their_order_when_the_caller_takes_questions_back(repo):
     forger = Forger(repo)
     good = forger.line().encode()
     bad = good.replace(b"forged", b"formed")
-    with closing(signers.Helper()) as helper:  # which is still starting as they are asked
+    with closing(Helper()) as helper:  # which is still starting as they are asked
         for place in range(5):
             helper.ask([bad] * place + [good])
         answers = [helper.next_answer() for _ in range(5)]
