@@ -40,6 +40,8 @@ Conflicts = dict[str, list[list[int]]]  # each path, with the first and last of 
 _LOOKED_UP = 100  # files in the index. For more, asking git is quicker
 _NOBODY = "gitmesh <mesh@gitmesh.invalid> 1 +0000"
 _FEW = 16  # questions about history, for which a git each is quicker than importing pygit2
+_FEW_OF_MANY = 4  # the same, where many are likely to follow
+_MOST_AT_ONCE = 2000  # pairs of commits on one command line
 
 
 class Side(NamedTuple):
@@ -83,7 +85,7 @@ class Merger:
         self.store = f"{self.scratch.git_dir}/objects"
         self.objects = scratch.ScratchTrees(self.scratch)
         self._repos = repos
-        self._gits_left = 0 if many else _FEW
+        self._gits_left = _FEW_OF_MANY if many else _FEW
         self._bases: dict[tuple[str, str], str | None] = {}
         self._commits: dict[Side, str] = {}
         self._touched: dict[tuple[str, Side], Touched] = {}
@@ -92,7 +94,7 @@ class Merger:
         """Return the merge base, or None if the sides have no history in common."""
         if ours.revision == theirs.revision:
             return ours.revision
-        pair = (min(ours.revision, theirs.revision), max(ours.revision, theirs.revision))
+        pair = _revisions(ours, theirs)
         if pair not in self._bases:
             found = None
             if self._may_start_git():
@@ -100,6 +102,13 @@ class Merger:
             # git's "none" may also mean that the history is cut.
             self._bases[pair] = found or self._history.base(*pair)
         return self._bases[pair]
+
+    def expect(self, pairs: Iterable[tuple[Side, Side]]) -> None:
+        """Find with one git the merge bases that `base` is about to be asked for."""
+        asked = {_revisions(*pair) for pair in pairs} - self._bases.keys()
+        unknown = [(one, other) for one, other in asked if one != other]
+        if 1 < len(unknown) <= _MOST_AT_ONCE and self._may_start_git():
+            self._bases.update(refs.merge_bases(self.scratch, unknown))
 
     def commits(self, tip: str, base: str) -> list[str]:
         """List the newest commits of `tip` that `base` lacks."""
@@ -268,6 +277,11 @@ def merger(repos: Sequence[Repo], *, many: bool = False) -> Iterator[Merger]:
         with closing(made.objects):
             made.objects.start()
             yield made
+
+
+def _revisions(one: Side, other: Side) -> tuple[str, str]:
+    """Return two sides' commits, in an order that does not depend on which is ours."""
+    return min(one.revision, other.revision), max(one.revision, other.revision)
 
 
 def on_disk(repo: Repo, names: Iterable[str], objects: str | None = None) -> Files:

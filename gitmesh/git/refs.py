@@ -224,6 +224,18 @@ def merge_base(repo: Repo, one: str, *others: str) -> str | None:
     return repo.ask("merge-base", "--end-of-options", one, *others)
 
 
+def merge_bases(repo: Repo, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """Return the merge base of each pair of commits that has one. Empty if a commit is missing."""
+    ranges = [f"{one}...{other}" for one, other in pairs if is_oid(one) and is_oid(other)]
+    # For each range git prints its two ends, the second first, and then each base after a "^".
+    lines = (repo.ask("rev-parse", *ranges, "--") or "").split()
+    found = {}
+    for other, one, base in zip(lines, lines[1:], lines[2:], strict=False):
+        if base.startswith("^") and is_oid(one):
+            found[one, other] = base.removeprefix("^")
+    return found
+
+
 def contains(repo: Repo, commit: str) -> bool:
     """Say whether HEAD has `commit` in its history."""
     return is_ancestor(repo, commit, "HEAD")

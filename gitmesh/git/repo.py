@@ -223,8 +223,9 @@ class Repo:
         A `git` call with the same arguments then takes its output.
         """
         key = repr((args, env))
-        with suppress(OSError, MeshError):  # that call will say what is wrong
-            self._started_ahead[key] = self._start(args, env)
+        if key not in self._started_ahead:
+            with suppress(OSError, MeshError):  # that call will say what is wrong
+                self._started_ahead[key] = self._start(args, env)
         try:
             yield
         finally:

@@ -29,3 +29,10 @@ def test_one_that_nobody_asks_for_is_ended_although_its_pipe_is_full(repo, found
         [early] = found._started_ahead.values()
         assert process.alive(early._pid)
     assert not process.alive(early._pid)
+
+
+def test_the_same_git_is_not_started_twice(found):
+    with found.ahead("rev-parse", "HEAD"):
+        started = list(found._started_ahead.values())
+        with found.ahead("rev-parse", "HEAD"):
+            assert list(found._started_ahead.values()) == started

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import islice
 
 from gitmesh import paths
 from gitmesh.domain.claims import claims, writers
@@ -22,8 +23,6 @@ from gitmesh.git.repo import GitError, Repo
 from gitmesh.store import mark_keys
 from gitmesh.store.marks import Marks
 from gitmesh.structs import Struct
-
-_WORTH_THREADS = 3  # checkouts
 
 _Author = tuple[str | None, str | None]  # an agent or person, or None for nobody; and their task
 
@@ -50,23 +49,23 @@ class _Stint(Struct):
 def statuses(
     tx: Tx, repos: dict[str, Repo], only: Sequence[str] = ()
 ) -> dict[str, worktree.Status]:
-    """Return each checkout's status. One that git cannot read is left out, with a warning."""
+    """Return each checkout's status. One that git cannot read is left out, with a warning.
 
-    def status_of(repo: Repo) -> worktree.Status | None:
-        try:
-            return worktree.status(repo, only)
-        except GitError as error:
-            tx.warn(f"the changes in {repo.root} are unknown: {error.message}")
-            return None
-
-    if len(repos) < _WORTH_THREADS:
-        found = [status_of(repo) for repo in repos.values()]
-    else:
-        from concurrent.futures import ThreadPoolExecutor  # it takes longer to import than a status
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            found = list(pool.map(status_of, repos.values()))
-    return {checkout: status for checkout, status in zip(repos, found, strict=True) if status}
+    A few gits work ahead, about one for each processor.
+    """
+    found = {}
+    unstarted = iter(repos.values())
+    with ExitStack() as running:
+        for repo in islice(unstarted, os.cpu_count() or 1):
+            running.enter_context(worktree.status_ahead(repo, only))
+        for checkout, repo in repos.items():
+            if later := next(unstarted, None):
+                running.enter_context(worktree.status_ahead(later, only))
+            try:
+                found[checkout] = worktree.status(repo, only)
+            except GitError as error:
+                tx.warn(f"the changes in {repo.root} are unknown: {error.message}")
+    return found
 
 
 def inferred(tx: Tx, only: Sequence[str] = (), among: dict[str, Repo] | None = None) -> list[Claim]:

@@ -94,6 +94,7 @@ def _clashes(
     """Merge the pairs whose changes can meet. None stands for a pair that cannot be merged."""
     found: dict[_Pair, dict[str, Clash] | None] = {}
     meeting = []
+    merger.expect((sides[ours], sides[theirs]) for ours, theirs in pairs)
     for ours, theirs in pairs:
         try:
             base = merger.base(sides[ours], sides[theirs])

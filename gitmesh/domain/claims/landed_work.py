@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.tasks import submissions, targets, tasks
@@ -28,6 +28,7 @@ class LandedWork:
         self._also_on = also_on
         self._traces = Traces(merger)
         self._rebased: dict[Side, Side] = {}
+        self._landed_part = cache(self._find_landed_part)
 
     def merge_all(self, pairs: Sequence[tuple[Side, Side]]) -> list[Merged | None]:
         """Merge each pair, and keep only the conflicts that remain without their landed work."""
@@ -70,7 +71,7 @@ class LandedWork:
                 self._rebased[side] = side
         return self._rebased[side]
 
-    def _landed_part(self, revision: str) -> tuple[str, str] | None:
+    def _find_landed_part(self, revision: str) -> tuple[str, str] | None:
         """Return the newest commit of a branch that has landed in another form, and that form."""
         for tip in self._tips:
             if commit := self._landing(revision, tip):

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import MessageSent
 
 _Files = list[str] | None  # that conflict. None if that is unknown
-_MANY = 8  # merges, for which loading pygit2 is quicker than a git for each one's base
 
 
 def conflicts(tx: Tx, revision: str, target: Target) -> list[str] | None:
@@ -61,16 +60,18 @@ def _try_merges(repo: Repo, revisions: tuple[str, ...], tip: str) -> dict[str, _
 
     found: dict[str, _Files] = dict.fromkeys(revisions)
     target = merge.Side(tip)
-    with merge.merger([repo], many=len(revisions) > _MANY) as merger:
+    with merge.merger([repo]) as merger:
+        sides = [merge.Side(revision) for revision in revisions if merger.has_commit(revision)]
+        merger.expect((target, side) for side in sides)
         meeting = []
-        for revision in filter(merger.has_commit, revisions):
-            side = merge.Side(revision)
+        for side in sides:
             with suppress(merge.Missing):
                 base = merger.base(target, side)
-                if base and base not in (tip, revision) and merger.can_meet(base, target, side):
+                have_parted = base not in (tip, side.revision)
+                if base and have_parted and merger.can_meet(base, target, side):
                     meeting.append(side)
                 elif base:
-                    found[revision] = []
+                    found[side.revision] = []
         results = merger.merge_all([(target, side) for side in meeting])
     for side, merged in zip(meeting, results, strict=True):
         if merged:
