@@ -49,6 +49,7 @@ class Gate:
         self.warns_if_behind = True  # whether a read says that it may lack the newest records
         self.sync = False  # whether a write fetches first, and publishes after
         self.prompt = False  # whether git may ask for a password
+        self.stays_open = False  # for a process whose end will soon close the databases
 
     @cached_property
     def store(self) -> Store:
@@ -248,7 +249,8 @@ class Gate:
         finally:
             if self._has_store:
                 background.after_use(self.store)
-                self.store.close()
+                if not self.stays_open:
+                    self.store.close()
 
     def _mending_index(self, use: Callable[[], T]) -> T:
         """Call `use`. If the index turns out to be damaged, drop it and call `use` again."""

@@ -178,6 +178,7 @@ def _observe(
     from gitmesh.hook import observe
 
     gate = Gate(repo, event.cwd, event.caller, in_hook=True)
+    gate.stays_open = True
     reply = observe.answer(gate, hook, event, fault)
     say(reply)
     if reply.delivered:

@@ -64,13 +64,15 @@ def count(tx: Tx, event: Event) -> list[Step]:
 def _count(tx: Tx, event: Event, turn: Turn) -> list[Step]:
     run = turn["run"]
     call = (tx.actor.execution, event.id, event.paths, event.command, event.exit_status)
-    if event.id and not tx.marks.once(mark_keys.event_counted(ids.derive(ids.RECORD, repr(call)))):
-        return []
-    tx.marks.add(mark_keys.tool_calls(run))
-    if event.failed or event.exit_status:
-        tx.marks.add(mark_keys.tool_errors(run))
-    if event.kind == "after_write":
-        for _, names in writes.located(tx, event):
+    counted = mark_keys.event_counted(ids.derive(ids.RECORD, repr(call)))
+    written = writes.located(tx, event) if event.kind == "after_write" else []
+    with tx.marks.together():
+        if event.id and not tx.marks.once(counted):
+            return []
+        tx.marks.add(mark_keys.tool_calls(run))
+        if event.failed or event.exit_status:
+            tx.marks.add(mark_keys.tool_errors(run))
+        for _, names in written:
             turns.add_files_written(tx, turn, names)
     if not event.command:
         return []

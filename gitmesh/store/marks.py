@@ -8,7 +8,8 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # as in `store.index`
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from gitmesh import files
 from gitmesh.records import clock
@@ -87,6 +88,16 @@ class Marks:
     def forget_old(self) -> None:
         sql = "DELETE FROM marks WHERE at < iif(key LIKE 'seen %', ?, ?)"
         self._run(sql, clock.now() - 2 * clock.YEAR, clock.now() - _KEPT)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Store a block's changes in one transaction. Others wait for it, so it must be brief."""
+        self._run("BEGIN IMMEDIATE")
+        try:
+            yield
+        finally:
+            if self._db and self._db.in_transaction:
+                self._run("COMMIT")
 
     def close(self) -> None:
         if self._db:

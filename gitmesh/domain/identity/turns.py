@@ -54,9 +54,10 @@ def files_written(tx: Tx, turn: Turn) -> set[str]:
 
 def begin(tx: Tx, execution: str, turn: Turn, baseline: Baseline) -> None:
     """Start an execution's turn, in place of its last one."""
-    if last := tx.marks.get(mark_keys.turn(execution)):
-        _forget_tally(tx, last)
-    update(tx, execution, turn, baseline)
+    with tx.marks.together():
+        if last := tx.marks.get(mark_keys.turn(execution)):
+            _forget_tally(tx, last)
+        update(tx, execution, turn, baseline)
 
 
 def update(tx: Tx, execution: str, turn: Turn, baseline: Baseline) -> None:
