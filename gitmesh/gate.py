@@ -197,7 +197,7 @@ class Gate:
         return steps + landings.plan(tx)
 
     def _epics_are_behind(self, tx: Tx) -> bool:
-        if not (tasks.out_of_step_with_parts(tx) and self.store.writable):
+        if not (tasks.any_out_of_step(tx) and self.store.writable):
             return False
         from gitmesh.domain.tasks import epics  # nearly always, every epic is in step
 
@@ -268,7 +268,7 @@ class Gate:
 
 def _follow_parts(tx: Tx) -> None:
     """Close the epics whose last part is finished, however that came about, or reopen them."""
-    if tasks.out_of_step_with_parts(tx):
+    if tasks.any_out_of_step(tx):
         from gitmesh.domain.tasks import epics
 
         epics.follow_parts(tx)

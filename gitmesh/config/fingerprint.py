@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import os
 import time
-from binascii import crc32
 from contextlib import suppress
 
 from gitmesh import files
@@ -46,14 +45,12 @@ def _digest(parts: list[str]) -> str:
 
 
 def _signature() -> str:
-    """Digest the installer's list of our files or, in a checkout, their sizes and times."""
-    parts = [_PACKAGE]
-    # An installed wheel has this beside it, with the hash of every file.
-    if installed := files.read(f"{_PACKAGE}-{__version__}.dist-info/RECORD"):
-        return _digest([*parts, str(crc32(installed))])
-    for path in _source_files():
+    """Digest the size and times of the installer's list of our files or, in a checkout, of each."""
+    record = f"{_PACKAGE}-{__version__}.dist-info/RECORD"  # every installation writes it anew
+    parts = []
+    for path in [record] if os.path.exists(record) else _source_files():
         status = os.stat(path)
-        parts.append(f"{path} {status.st_size} {status.st_mtime_ns}")
+        parts.append(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
     return _digest(parts)
 
 

@@ -55,10 +55,11 @@ class Repo:
 
     def __init__(self, root: str | None, git_dir: str, env: Mapping[str, str]) -> None:
         self.git_dir = os.path.realpath(git_dir)
-        common = _read_line(f"{self.git_dir}/commondir") or "."
-        self.common_dir = os.path.realpath(os.path.join(self.git_dir, common))
+        self.common_dir = self.git_dir
+        if common := _read_line(f"{self.git_dir}/commondir"):
+            self.common_dir = os.path.realpath(os.path.join(self.git_dir, common))
         self.mesh_dir = f"{self.common_dir}/mesh"
-        if common == "." and self._is_bare():
+        if self.common_dir == self.git_dir and self._is_bare():
             root = None
         self.root: str | None = root
         self.env = env

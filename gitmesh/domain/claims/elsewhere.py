@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from gitmesh import files, paths
 from gitmesh.domain.claims import claims
@@ -16,11 +17,13 @@ from gitmesh.domain.claims.claims import Claim
 from gitmesh.domain.core.tx import Tx
 from gitmesh.domain.identity import checkouts
 from gitmesh.git import refs, worktree
-from gitmesh.git.index_file import IndexFile
 from gitmesh.git.repo import Repo
 from gitmesh.records import limits
 from gitmesh.store import mark_keys
 from gitmesh.structs import Struct
+
+if TYPE_CHECKING:
+    from gitmesh.git.index_file import IndexFile
 
 
 class Suspect(Struct):
@@ -139,6 +142,8 @@ class _Search:
         return self._tx.marks.get(key) == suspect.state
 
     def _index(self, repo: Repo) -> IndexFile:
+        from gitmesh.git.index_file import IndexFile  # a lone checkout never asks
+
         if repo.git_dir not in self._indexes:
             self._indexes[repo.git_dir] = IndexFile(repo)
         return self._indexes[repo.git_dir]

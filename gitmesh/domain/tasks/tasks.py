@@ -263,6 +263,10 @@ def out_of_step_with_parts(tx: Tx) -> list[Task]:
     return TABLE.all(tx.db, "WHERE out_of_step")
 
 
+def any_out_of_step(tx: Tx) -> bool:
+    return bool(tx.db.one("SELECT 1 FROM tasks WHERE out_of_step"))
+
+
 # Whose a task is.
 
 
