@@ -37,9 +37,13 @@ class _Recovery:
         self.report: list[str] = []
 
     def run(self) -> list[str]:
-        for oid in self.indexed.missing_commits():
+        missing = self.indexed.missing_commits()
+        for oid in missing:
             self._move_away_if_damaged(oid)
         if not self._damaged_values():
+            if any(map(self._is_commit, missing)):
+                self.store.reconcile()
+                self.report.append("read the commits that were missing, and are here again")
             return self.report
         records_before = self.indexed.record_ids()
         with self._write_lock():

@@ -29,7 +29,7 @@ def diagnose_log(store: Store, session: Session) -> Diagnosis:
         detail = f"cut in {text.count(cuts, 'place')}, by a shallow fetch or a damaged object"
         if store.remote:
             return Diagnosis("log", detail, fix=f"{RUN_FIX}, then mesh sync")
-        return Diagnosis("log", detail, fix="restore .git/objects from a backup")
+        return Diagnosis("log", detail, fix=f"restore .git/objects from a backup, then {RUN_FIX}")
     records = text.count(session.last_seq(), "record")
     return Diagnosis("log", f"whole, with {records}")
 
