@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from gitmesh import finder
 from gitmesh.git import trees
 from gitmesh.git.libgit2 import ObjectType, Option, pygit2
 from gitmesh.git.repo import Repo
@@ -27,10 +28,14 @@ _HEADER = re.compile(
 
 pygit2.option(Option.ENABLE_FSYNC_GITDIR, True)
 # Packs are read once, front to back: keep memory flat however long the log is.
-pygit2.option(Option.SET_MWINDOW_SIZE, 4 * _MIB)
+pygit2.option(Option.SET_MWINDOW_SIZE, _MIB // 2)  # small, so that many parts stay mapped
 pygit2.option(Option.SET_MWINDOW_MAPPED_LIMIT, 16 * _MIB)
 pygit2.option(Option.SET_CACHE_MAX_SIZE, 4 * _MIB)
 pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.COMMIT, 0)
+# git has hashed what it fetched, zlib's checksum finds damage, and each record is signed.
+# The option is the whole process's, so a program that uses our library keeps its own choice.
+if finder.is_installed():
+    pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
 
 
 class Commit(NamedTuple):

@@ -230,3 +230,29 @@ def test_a_read_only_clone_answers_says_when_it_is_behind_and_refuses_writes(lap
     assert [status for status, _ in answers] == [0, 4, 4, 0, 0]
     assert [answers[n][1]["total"] for n in (0, 3, 4)] == [1, 1, 2]
     assert said.count("may be behind") == 1
+
+
+@pytest.mark.parametrize("is_packed", [False, True], ids=["loose", "packed"])
+def test_a_command_takes_a_garbled_commit_for_missing_and_reads_it_once_it_is_mended(
+    repo, is_packed
+):
+    repo.git("config", "core.compression", "0")  # so that only the checksum can show the damage
+    repo.mesh("task", "create", "Garbled")
+    repo.mesh("task", "create", "Sound")
+    if is_packed:
+        repo.git("repack", "-adFq", "--window=0")
+    stored = [path for path in (repo.path / ".git/objects").glob("*/*") if path.is_file()]
+    (damaged,) = [path for path in stored if b"Garbled" in path.read_bytes()]
+    content = damaged.read_bytes()
+    damaged.chmod(0o644)
+    damaged.write_bytes(content.replace(b"Garbled", b"Gargled"))
+    index_file(repo).unlink()
+
+    repo.mesh("task", "list")
+    with closing(sqlite3.connect(index_file(repo))) as db:
+        assert db.execute("SELECT count(*) FROM missing").fetchall() == [(1,)]
+        assert not db.execute("SELECT * FROM aside").fetchall()
+
+    damaged.write_bytes(content)
+    repo.mesh("doctor", "--fix")
+    assert titles(repo) == ["Garbled", "Sound"]
