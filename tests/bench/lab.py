@@ -112,6 +112,15 @@ class Lab:
                 times[name].append(self.time(case(round)))
         return {name: statistics.median(taken[warm_up:]) for name, taken in times.items()}
 
+    def pairs(self, one, other, rounds=None, warm_up=2):
+        """Return the times of two cases in each round. Each goes first in every other round."""
+        times = []
+        for round in range(warm_up + (rounds or self.rounds)):
+            order = (one, other) if round % 2 else (other, one)
+            taken = {case: self.time(case(round)) for case in order}
+            times.append((taken[one], taken[other]))
+        return times[warm_up:]
+
 
 def fetch(*argv):
     """Run an installer. These alone get the caller's environment, for its package settings."""

@@ -2,6 +2,7 @@
 
 import copy
 from functools import partial
+from statistics import median
 
 from tests.bench import everyday, scale
 from tests.bench.everyday import LARGE
@@ -16,8 +17,11 @@ def last_release(lab):
     labs = {"now": lab, "then": _lab_of(lab, commit)}
 
     def row(what, cases, **options):
-        took = lab.medians(cases, **options)
-        return ratio(f"{what}, beside the release", took["now"], commit, took["then"], _TARGET)
+        """The median of each round's own ratio, since the machine's speed drifts between rounds."""
+        times = lab.pairs(cases["now"], cases["then"], **options)
+        then = median(then for _, then in times)
+        now = then * median(now / then for now, then in times)
+        return ratio(f"{what}, beside the release", now, commit, then, _TARGET)
 
     desks = {when: everyday.new_desk(each, LARGE) for when, each in labs.items()}
     for action, what, _ in everyday.HOOK_ROWS + everyday.COMMAND_ROWS:
@@ -28,15 +32,22 @@ def last_release(lab):
         desk.check_health()
 
     yield row("`conflicts`", {when: everyday.in_ten_worktrees(labs[when])[1] for when in labs})
-    syncs = {}
-    for when, each in labs.items():
-        syncs |= {(way, when): case for way, case in scale.exchange(each, LARGE).items()}
-    took = lab.medians(syncs)
-    for way in ("Sending", "Receiving"):
-        what = f"{way} 10 records, beside the release"
-        yield ratio(what, took[way, "now"], commit, took[way, "then"], _TARGET)
+    syncs = {when: scale.exchange(each, LARGE) for when, each in labs.items()}
+    for way, before in (("Sending", "Receiving"), ("Receiving", "Sending")):
+        cases = {when: _after(lab, syncs[when][before], syncs[when][way]) for when in labs}
+        yield row(f"{way} 10 records", cases)
     first_uses = {when: scale.first_index(each, LARGE) for when, each in labs.items()}
-    yield row("A first index", first_uses, rounds=max(lab.rounds // 7, 1), warm_up=0)
+    yield row("A first index", first_uses, rounds=max(lab.rounds // 21, 1), warm_up=0)
+
+
+def _after(lab, first, case):
+    """Return a case that runs another first. That one's count of records is not checked."""
+
+    def both(round):
+        lab.time(first(0))
+        return case(round)
+
+    return both
 
 
 def _lab_of(lab, commit):
