@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from gitmesh import files, process
 from gitmesh.errors import Invalid, MeshError, NoMesh
@@ -44,6 +44,7 @@ _SETTINGS = (
     *("-c", "hook.post-index-change.enabled=false"),
     *("-c", "core.fsync=loose-object,pack,reference", "-c", "core.fsyncMethod=fsync"),
 )
+_IDENTITY = ("config", "-z", "--get-regexp", r"^user\.(name|email)$")
 
 
 class GitError(MeshError):
@@ -195,6 +196,8 @@ class Repo:
         keep: Sequence[int] = (),
     ) -> Finished:
         """Run git with hooks off. It keeps the descriptors in `keep` open even if we are killed."""
+        if early := self._started_ahead.pop(repr((args, env)), None):
+            return early.finish()
         return self._start(args, env, keep).finish(stdin)
 
     def start_batch(self, *args: str) -> Running:
@@ -221,7 +224,7 @@ class Repo:
     def ahead(self, *args: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
         """Start a git that only reads, to work while Python does.
 
-        A `git` call with the same arguments then takes its output.
+        The next call with the same arguments then takes its output.
         """
         key = repr((args, env))
         if key not in self._started_ahead:
@@ -241,10 +244,7 @@ class Repo:
         keep: Sequence[int] = (),
     ) -> str:
         """Run git and return its output, less the last newline. Raises GitError if it fails."""
-        if early := self._started_ahead.pop(repr((args, env)), None):
-            done = early.finish()
-        else:
-            done = self.run(*args, stdin=stdin, env=env, keep=keep)
+        done = self.run(*args, stdin=stdin, env=env, keep=keep)
         if done.returncode:
             reason = done.stderr.decode(errors="replace").strip()
             subcommand = next(arg for arg in args if arg[0] != "-" and "=" not in arg)
@@ -274,9 +274,13 @@ class Repo:
         parts = number.split(".")[:3]
         return tuple(int(part) for part in parts if part.isdecimal())
 
+    def identity_ahead(self) -> AbstractContextManager[None]:
+        """Start git on `identity`, for a caller that has other work to do first."""
+        return self.ahead(*_IDENTITY)
+
     def identity(self) -> tuple[str, str]:
         """Return the name and email of the person at this checkout."""
-        listed = self.ask("config", "-z", "--get-regexp", r"^user\.(name|email)$") or ""
+        listed = self.ask(*_IDENTITY) or ""
         user = {}
         for entry in listed.split("\0"):
             key, _, value = entry.partition("\n")

@@ -164,6 +164,9 @@ def _serve(
             early.enter_context(worktree.status_ahead(repo))
         if event.kind == "after_commit" or event.indexes:
             from gitmesh.git import committed  # only for git's own hooks
+
+            if not (caller.client or caller.agent):
+                early.enter_context(repo.identity_ahead())
         if event.kind == "after_commit":
             early.enter_context(committed.difference_ahead(repo, "HEAD"))
         for index in event.indexes:
