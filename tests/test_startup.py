@@ -7,7 +7,7 @@ import sys
 import pytest
 
 HEAVY = {"pygit2", "pydantic", "pydantic_core", "pathspec", "rich", "tomllib", "mcp"}
-STOOD_IN_FOR = {"uuid", "datetime", "gettext", "inspect"}  # by `cli/quick_click.py`
+STOOD_IN_FOR = {"uuid", "datetime", "gettext", "inspect", "threading"}  # by `cli/quick_click.py`
 TRACED = {"PYTHONPROFILEIMPORTTIME": "1"}
 
 

@@ -1,9 +1,11 @@
-"""Importing click without four modules that take a sixth of a command's time.
+"""Importing click without five modules that take a sixth of a command's time.
 
 click needs `uuid` and `datetime` only to define two types of parameter that no command of ours has,
-`gettext` only to translate, while gitmesh speaks English, and `inspect` mostly to tidy help texts.
+`gettext` only to translate, while gitmesh speaks English, `inspect` mostly to tidy help texts, and
+`threading` for one class that is built in.
 """
 
+import _thread
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -27,6 +29,7 @@ _STAND_INS: dict[str, dict[str, object]] = {
     "datetime": {"datetime": object},
     "gettext": {"gettext": str, "ngettext": _singular_or_plural},
     "inspect": {"cleandoc": _cleandoc},
+    "threading": {"local": _thread._local},
 }
 
 
