@@ -40,8 +40,7 @@ class Arrival(Struct):
     by: str
 
 
-_RECORDS = Table("records", IndexedLine)
-_RECORDS.select = f"SELECT seq, records.seen, {WHOLE_LINE}"
+_RECORDS = Table("records", IndexedLine, computed={"line": WHOLE_LINE})
 
 
 def page(db: Db, where: Sql, order: str, limit: int) -> Page[IndexedLine]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Generic, TypeVar
 
@@ -66,16 +66,25 @@ class Table(Generic[R]):
     """A table whose columns are the fields of `row_type`.
 
     A column that is declared as JSON_TEXT or BOOL_INT is decoded as it is read. A `clause` is the
-    SQL that follows the table's name.
+    SQL that follows the table's name. `computed` has the SQL of each field that is not read as it
+    is stored.
     """
 
-    def __init__(self, name: str, row_type: type[R], schema: str = "") -> None:
+    def __init__(
+        self,
+        name: str,
+        row_type: type[R],
+        schema: str = "",
+        *,
+        computed: Mapping[str, str] | None = None,
+    ) -> None:
         self.name = name
         self.row_type = row_type
         self.schema = schema
         fields = row_type._fields
-        selected = f'", {name}."'.join(fields)
-        self.select = f'SELECT {name}."{selected}"'
+        selected = {field: f'{name}."{field}"' for field in fields}
+        selected.update(computed or {})
+        self.select = f"SELECT {', '.join(selected.values())}"
         columns = '", "'.join(fields)
         placeholders = ", ".join("?" * len(fields))
         self._replace = f'REPLACE INTO {name} ("{columns}") VALUES ({placeholders})'
