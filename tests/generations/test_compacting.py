@@ -2,12 +2,15 @@
 
 import json
 from collections import Counter
+from itertools import groupby
 
 import pytest
 
 from gitmesh import Refused
 from gitmesh.doctor import generations as diagnoses
 from gitmesh.records import clock
+from gitmesh.store.finding import find_mesh
+from gitmesh.store.stored_lines import Line, read_first, write
 from tests.support.conversation import Conversation, with_client
 from tests.support.forge import Forger
 from tests.support.generations import (
@@ -17,7 +20,7 @@ from tests.support.generations import (
     refs,
     shared_refs,
 )
-from tests.support.stored import stored_lines, titles
+from tests.support.stored import LOG, stored_lines, titles
 
 
 def work_on(clone, task, session):
@@ -275,3 +278,29 @@ def test_the_index_gives_back_each_line_as_it_is_spelled(repo, later):
 
     stored = stored_lines(repo, "refs/mesh/log-2", "refs/notes/mesh/mail-2")
     assert {spaced, early} < set(exported(mesh)) == set(stored)
+
+
+def test_a_compacted_log_has_each_entitys_lines_together(repo, later):
+    mesh = repo.api()
+    tasks = [mesh.task_create(title)["id"] for title in ("One", "Two", "Three")]
+    for task in tasks * 2:
+        mesh.task_comment(task, "A remark")
+    leave_something_to_compact(repo)
+    later("40d")
+    assert mesh.compact()["generation"] == 2
+
+    entities = [json.loads(line)["entity"] for line in stored_lines(repo, log=f"{LOG}-2")]
+    runs = [entity for entity, _ in groupby(entities) if entity in tasks]
+    assert sorted(runs) == sorted(tasks)
+
+
+def test_only_a_new_logs_first_commit_is_larger_than_2_mib(repo):
+    found = find_mesh(str(repo.path), repo.computer.env)
+    lines = [Line(b"%d" % number + b"x" * 500_000, LOG) for number in range(45)]
+    tip = write(found, lines, {}, "a test")[LOG]
+
+    commits = repo.git("rev-list", "--reverse", tip).split()
+    first, *later = (int(repo.git("cat-file", "-s", commit)) / 2**20 for commit in commits)
+    assert 15 < first <= 16
+    assert len(later) == 3 and max(later) <= 2
+    assert [line.text for line in read_first(found, tip)] == [line.text for line in lines[:33]]
