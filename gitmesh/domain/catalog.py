@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import get_args, get_type_hints
+from typing import TYPE_CHECKING, get_args, get_type_hints
 
 from gitmesh.domain.core import actors, kinds
 from gitmesh.records import ids
-from gitmesh.records.envelope import Json
 from gitmesh.store import queries
 from gitmesh.store.catalog import Catalog, Concept
 from gitmesh.store.index import Db
+
+if TYPE_CHECKING:
+    from gitmesh.records.envelope import Json
 
 
 @cache

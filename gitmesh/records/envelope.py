@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from gitmesh.records.signing import Key
+from gitmesh.records.signing import SIG_LENGTH, Key
 
 VERSION = 1
 PURGED = "[purged]"  # in place of text that a purge has taken out of a record
 SIG_FIELD = b',"sig":"'
-SIG_LENGTH = 86
 SIG_TAIL = len(SIG_FIELD) + SIG_LENGTH + len(b'"}')
 
 # A host acts on the references in a commit message: "fixes #1", "!1", "@lee", "GH-1", "JIRA-1" or

@@ -4,7 +4,8 @@ from nacl.bindings import crypto_sign_open, crypto_sign_PUBLICKEYBYTES
 from nacl.exceptions import BadSignatureError
 
 from gitmesh.records import signing
-from gitmesh.records.envelope import SIG_FIELD, SIG_LENGTH, SIG_TAIL
+from gitmesh.records.envelope import SIG_FIELD, SIG_TAIL
+from gitmesh.records.signing import SIG_LENGTH
 
 _LINE_END = b'"}'
 _SIGNATURE = slice(-SIG_LENGTH - len(_LINE_END), -len(_LINE_END))

@@ -8,6 +8,7 @@ from binascii import a2b_base64, b2a_base64
 from gitmesh import files
 from gitmesh.errors import Invalid
 
+SIG_LENGTH = 86  # in base64
 _SEED_BYTES = 32
 _SECRET_BYTES = 64  # the seed, and then the public key
 

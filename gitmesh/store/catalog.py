@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from gitmesh.records.envelope import AnyRecord, Json
 from gitmesh.store.index import Db
 from gitmesh.structs import Struct
+
+if TYPE_CHECKING:
+    from gitmesh.records.envelope import AnyRecord, Json
 
 
 class Concept(Struct):

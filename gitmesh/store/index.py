@@ -8,11 +8,13 @@ import os
 from binascii import crc32
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gitmesh import files
 from gitmesh.config import fingerprint
-from gitmesh.records.envelope import AnyRecord
+
+if TYPE_CHECKING:
+    from gitmesh.records.envelope import AnyRecord
 
 _READING = "PRAGMA mmap_size=2000000000"  # pages are then read in place, and not copied first
 _WRITING = "PRAGMA synchronous=NORMAL; PRAGMA cache_size=-48000"

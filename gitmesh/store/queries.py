@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from gitmesh.records.envelope import AnyRecord, Record
 from gitmesh.store import layout
 from gitmesh.store.index import WHOLE_LINE, Db
 from gitmesh.store.tables import Page, Sql, Table, values
 from gitmesh.structs import Struct
+
+if TYPE_CHECKING:
+    from gitmesh.records.envelope import AnyRecord
 
 # Without NOT INDEXED, SQLite may scan a whole index to spare itself a DISTINCT.
 _ARRIVED = "records NOT INDEXED CROSS JOIN authors ON n = author WHERE seq > ?"
@@ -28,9 +31,13 @@ class IndexedLine(Struct):
     line: str
 
     def record(self) -> AnyRecord:
+        from gitmesh.records.envelope import Record  # most hooks read no record
+
         return Record.as_counted(json.loads(self.line), self.seen)
 
     def record_as_signed(self) -> AnyRecord:
+        from gitmesh.records.envelope import Record  # likewise
+
         return Record.of(json.loads(self.line), self.seen)
 
 

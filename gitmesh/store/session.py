@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gitmesh.records import clock
-from gitmesh.records.envelope import SIG_LENGTH, AnyRecord, Record
+from gitmesh.records.signing import SIG_LENGTH
 from gitmesh.store import index, layout
 from gitmesh.store.catalog import Catalog, Concept
 from gitmesh.store.trust import Trust
+
+if TYPE_CHECKING:
+    from gitmesh.records.envelope import AnyRecord
 
 _INSERT = "INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 # In a line, enough of the signature to tell two apart, and to order them as the whole would.
@@ -233,6 +236,8 @@ class Session:
 
     def history(self, entity: str, concept: Concept) -> list[AnyRecord]:
         """Return an entity's records that count, in order. Of those that share an id, the first."""
+        from gitmesh.records.envelope import Record  # most hooks fold nothing
+
         standing = "= 'counts'"
         if concept.public:
             standing = "!= 'impostor'"

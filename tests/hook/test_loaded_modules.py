@@ -12,14 +12,14 @@ from tests.support.world import World
 
 # Of our own modules. Raise a number only if the import cannot wait until there is work for it.
 MOST_MODULES = {
-    "SessionStart": 117,
-    "UserPromptSubmit": 75,
-    "PreToolUse": 71,
-    "PostToolUse, a first write": 93,
-    "PostToolUse, a later write": 75,
-    "PostToolUse, a shell command": 73,
+    "SessionStart": 115,
+    "UserPromptSubmit": 73,
+    "PreToolUse": 69,
+    "PostToolUse, a first write": 92,
+    "PostToolUse, a later write": 73,
+    "PostToolUse, a shell command": 71,
     "Stop": 113,
-    "SessionEnd": 76,
+    "SessionEnd": 75,
     "post-index-change": 77,
     "post-commit": 74,
 }

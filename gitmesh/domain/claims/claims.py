@@ -13,13 +13,13 @@ from gitmesh.domain.identity import agents, checkouts, computers, executions
 from gitmesh.domain.tasks import tasks
 from gitmesh.git.repo import Repo
 from gitmesh.records import clock, ids, limits
-from gitmesh.records.envelope import Source
 from gitmesh.store.tables import ALWAYS, Sql, Table, values
 from gitmesh.structs import Struct
 
 if TYPE_CHECKING:
     from gitmesh.domain.core.bodies import ClaimMade
     from gitmesh.json_types.claims import Claimant, ClaimJson, ClaimTerms
+    from gitmesh.records.envelope import Source
 
 Worker = tuple[str, str | None]  # an agent or person, and their task
 

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Generic, TypeGuard, TypeVar
 
 from gitmesh.records import ids
-from gitmesh.records.envelope import AnyRecord, Record
 from gitmesh.store import layout
 from gitmesh.structs import Struct
 
 if TYPE_CHECKING:
     from gitmesh.domain.core import bodies
+    from gitmesh.records.envelope import AnyRecord, Record
 
 Body = TypeVar("Body", bound=Mapping[str, object])
 

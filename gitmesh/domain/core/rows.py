@@ -9,12 +9,12 @@ from gitmesh import text
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.tx import Tx
 from gitmesh.errors import Ambiguous, NotFound
-from gitmesh.records.envelope import AnyRecord, Source
 from gitmesh.store.tables import ALWAYS, Page, R, Sql, Table, values
 from gitmesh.structs import Struct
 
 if TYPE_CHECKING:
     from gitmesh.json_types.common import Listing
+    from gitmesh.records.envelope import AnyRecord, Source
 
     class Stamp(TypedDict):
         by: str

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from gitmesh.domain.core import kinds
 from gitmesh.domain.core.actors import Actor, Person
 from gitmesh.errors import Invalid
-from gitmesh.records import clock, envelope, ids, limits
-from gitmesh.records.envelope import Record, Source
+from gitmesh.records import clock, ids, limits
 from gitmesh.store.session import Session
 from gitmesh.store.slow_work import SlowWork
 from gitmesh.store.store import Store
@@ -20,6 +19,7 @@ from gitmesh.store.trust import computer_id
 if TYPE_CHECKING:
     from gitmesh.domain.core.contents import Content
     from gitmesh.domain.core.shapes import Intake
+    from gitmesh.records.envelope import Source
 
 
 class Tx:
@@ -96,6 +96,8 @@ class Tx:
 
         If a record with this `id` exists, nothing is written.
         """
+        from gitmesh.records import envelope  # most hooks write nothing
+
         assert self.is_writing
         if id and self.session.has(id):
             return id
@@ -105,7 +107,7 @@ class Tx:
         body = self._intake.accept(change.kind, change.body)
         for warning in self._intake.warnings:
             self.warn(warning)
-        record = Record(
+        record = envelope.Record(
             id=id or ids.new(ids.RECORD),
             kind=change.kind,
             entity=change.entity,
