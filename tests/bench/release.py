@@ -10,6 +10,7 @@ from tests.bench.lab import PROJECT, fetch
 from tests.bench.report import ratio
 
 _TARGET = 1
+_CLOSE = ("guard", "repeated_write", "prompt")  # so near the release that they need more rounds
 
 
 def last_release(lab):
@@ -25,7 +26,9 @@ def last_release(lab):
 
     desks = {when: everyday.new_desk(each, LARGE) for when, each in labs.items()}
     for action, what, _ in everyday.HOOK_ROWS + everyday.COMMAND_ROWS:
-        yield row(what, {when: getattr(desk, action) for when, desk in desks.items()})
+        rounds = lab.rounds * (5 if action in _CLOSE else 1)
+        cases = {when: getattr(desk, action) for when, desk in desks.items()}
+        yield row(what, cases, rounds=rounds)
     for what, command in (("`git add`", everyday.add), ("`git commit`", everyday.commit)):
         yield row(what, {when: partial(command, desk.checkout) for when, desk in desks.items()})
     for desk in desks.values():
