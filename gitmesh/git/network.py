@@ -133,6 +133,7 @@ class Link:
             options.append("--atomic")
         settings = ["-c", f"remote.{self.remote}.mirror=false", "-c", "push.negotiate=false"]
         settings += ["-c", "push.pushOption="]  # the user's are meant for their code
+        settings += ["-c", "push.useBitmaps=false"]  # loading them outlasts a small push
         for ref in updates:
             # The pair keeps push from moving a tracking ref under a simultaneous `git pull`.
             for refspec in (ref, f"^{ref}"):
