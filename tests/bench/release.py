@@ -40,7 +40,7 @@ def last_release(lab):
         cases = {when: _after(lab, syncs[when][before], syncs[when][way]) for when in labs}
         yield row(f"{way} 10 records", cases)
     first_uses = {when: scale.first_index(each, LARGE) for when, each in labs.items()}
-    yield row("A first index", first_uses, rounds=max(lab.rounds // 21, 1), warm_up=0)
+    yield row("A first index", first_uses, rounds=max(lab.rounds // 9, 1), warm_up=0)
 
 
 def _after(lab, first, case):
