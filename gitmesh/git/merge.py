@@ -40,7 +40,7 @@ Conflicts = dict[str, list[list[int]]]  # each path, with the first and last of 
 _LOOKED_UP = 100  # files in the index. For more, asking git is quicker
 _NOBODY = "gitmesh <mesh@gitmesh.invalid> 1 +0000"
 _FEW = 16  # questions about history, for which a git each is quicker than importing pygit2
-_FEW_OF_MANY = 4  # the same, where many are likely to follow
+_FEW_OF_MANY = 4  # where many pairs are coming. None of them is then spent on a single pair
 _MOST_AT_ONCE = 2000  # pairs of commits on one command line
 
 
@@ -85,6 +85,7 @@ class Merger:
         self.store = f"{self.scratch.git_dir}/objects"
         self.objects = scratch.ScratchTrees(self.scratch)
         self._repos = repos
+        self._many = many
         self._gits_left = _FEW_OF_MANY if many else _FEW
         self._bases: dict[tuple[str, str], str | None] = {}
         self._commits: dict[Side, str] = {}
@@ -97,7 +98,7 @@ class Merger:
         pair = _revisions(ours, theirs)
         if pair not in self._bases:
             found = None
-            if self._may_start_git():
+            if not self._many and self._may_start_git():
                 found = refs.merge_base(self.scratch, *pair)
             # git's "none" may also mean that the history is cut.
             self._bases[pair] = found or self._history.base(*pair)
@@ -118,9 +119,9 @@ class Merger:
         return branches.commits(self.scratch, tip, beyond=[base])
 
     def _may_start_git(self) -> bool:
-        """Count one question about history, and say whether it is among the first few."""
+        """Count one question about history, and say whether a git is the quicker way to answer."""
         self._gits_left -= 1
-        return self._gits_left >= 0
+        return self._gits_left >= 0 and "_history" not in vars(self)
 
     @cached_property
     def _history(self) -> History:
